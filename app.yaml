@@ -1,0 +1,16 @@
+# The GitHub App manifest that `triage setup` registers. It is not an App Engine file.
+# `triage setup` fills in the three URLs. Editing this file does not change an App that is already registered.
+name: gpu-triage
+description: Reads new bug reports, re-runs their repro in a sandbox, and answers in one comment.
+url: https://example.com
+redirect_url: https://example.com/setup
+hook_attributes:
+  url: https://example.com/webhook
+public: false
+default_permissions:
+  issues: write # the comment, labels and reactions
+  contents: read # .github/triage.yml
+  metadata: read # who has write access
+default_events:
+  - issues
+  - issue_comment

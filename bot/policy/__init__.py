@@ -1,0 +1,1 @@
+"""What one repository allows, from its `.github/triage.yml`."""

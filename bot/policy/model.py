@@ -1,0 +1,52 @@
+"""The shape of `.github/triage.yml`. Its JSON Schema and its docs page are generated from these types."""
+
+from typing import Annotated, Literal
+
+from pydantic import ConfigDict, Field, StringConstraints
+
+from classifiers.model import Model
+from classifiers.signatures.custom import CustomSignature
+from repro_runner.job import Limits
+
+LabelName = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=50)]
+
+
+class Section(Model):
+    model_config = ConfigDict(extra="forbid")
+
+
+class RunLimits(Limits):
+    model_config = ConfigDict(extra="forbid")
+
+
+class RunPolicy(Section):
+    who: Literal["writers", "everyone", "on-request", "nobody"] | None = Field(
+        None,
+        description="Whose repros start at once. `writers`: authors with write access. `everyone`: all authors, "
+        "within their quota, if the operator allows it. `on-request`: none; each waits for `/triage run`. "
+        "`nobody`: nothing is ever run. Unset, the operator's choice holds.",
+    )
+    daily_quota: int | None = Field(
+        None, ge=0, description="Runs a day for each author without write access. It can only lower the operator's."
+    )
+    bisect: bool = Field(False, description="Bisect after every reproduction.")
+    watch: bool = Field(True, description="Re-run open, reproduced issues when a new release appears.")
+    limits: RunLimits = Field(RunLimits(), description="Limits of a run. They can only lower the operator's.")
+
+
+class LearningPolicy(Section):
+    apply: bool = Field(False, description="Apply learned labels that reach `precision`, instead of suggesting them.")
+    precision: float = Field(0.9, ge=0.5, le=1, description="The measured precision that a label needs to be applied.")
+
+
+class Policy(Section):
+    version: Literal[1] = Field(1, description="The version of this format.")
+    mode: Literal["comment", "label-only", "dry-run"] = Field(
+        "comment", description="`comment` comments and labels, `label-only` only labels, `dry-run` writes nothing."
+    )
+    labels: dict[str, LabelName | Literal[False]] = Field(
+        {}, description="One of our labels to the repository's own name for it, or to `false` to turn it off."
+    )
+    signatures: tuple[CustomSignature, ...] = Field((), max_length=100, description="The repository's own signatures.")
+    run: RunPolicy = RunPolicy()
+    learning: LearningPolicy = LearningPolicy()

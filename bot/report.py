@@ -1,0 +1,46 @@
+"""The report: what `--json` prints, and all that is written to GitHub."""
+
+from typing import Literal
+
+from pydantic import ConfigDict, Field
+
+from classifiers.facts import Ask, Conflict, Environment, Kind, Repro, Signature
+from classifiers.learning.suggestions import SimilarIssue
+from classifiers.model import Model
+from repro_runner.result import Boundary, Experiment, Run, Verdict
+
+
+class Label(Model):
+    name: str
+    action: Literal["apply", "suggest"]
+    reason: str
+    learned: bool = False
+    """From the repository's history, and so the repository's own label rather than one of ours."""
+
+
+class Report(Model):
+    model_config = ConfigDict(serialize_by_alias=True, populate_by_name=True)
+
+    schema_version: Literal[1] = Field(1, alias="schema")
+    number: int | None
+    title: str
+    kind: Kind
+    environment: Environment
+    signatures: tuple[Signature, ...]
+    conflicts: tuple[Conflict, ...]
+    asks: tuple[Ask, ...]
+    repro: Repro
+    runs: tuple[Run, ...]
+    verdict: Verdict
+    reason: str
+    package: str | None
+    notes: tuple[str, ...]
+    first_bad: Boundary | None
+    first_fixed: Boundary | None
+    minimized: str | None
+    experiments: tuple[Experiment, ...]
+    labels: tuple[Label, ...]
+    label_scores: dict[str, float]
+    similar: tuple[SimilarIssue, ...]
+    comment: str = ""
+    """The Markdown that would be posted. Empty when there is nothing useful to say."""

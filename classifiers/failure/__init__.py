@@ -1,0 +1,1 @@
+"""What went wrong, read the same way from an issue and from a run."""

@@ -1,0 +1,1 @@
+"""Labels and duplicates, learned from one repository's history."""

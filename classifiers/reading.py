@@ -1,0 +1,48 @@
+"""Reads one issue from end to end."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from classifiers.compatibility.asks import find_asks
+from classifiers.compatibility.conflicts import find_conflicts
+from classifiers.environment.reader import read_environment
+from classifiers.facts import Ask, Conflict, Environment, Kind, Repro, Signature
+from classifiers.failure.reported import read_symptom
+from classifiers.failure.symptom import Symptom
+from classifiers.issue import Issue
+from classifiers.kind import read_kind
+from classifiers.repro.recover import recover_repro
+from classifiers.signatures.custom import CustomSignature
+from classifiers.signatures.matching import match_signatures
+from classifiers.text.blocks import Document, split_issue
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    document: Document
+    kind: Kind
+    environment: Environment
+    signatures: tuple[Signature, ...]
+    repro: Repro
+    symptom: Symptom
+    conflicts: tuple[Conflict, ...]
+    asks: tuple[Ask, ...]
+
+
+def read_issue(issue: Issue, custom_signatures: Sequence[CustomSignature] = ()) -> Reading:
+    document = split_issue(issue)
+    environment = read_environment(document)
+    repro = recover_repro(document, issue.attachments)
+    signatures = match_signatures(document, environment, custom_signatures)
+    kind = read_kind(document, signatures)
+    is_bug = kind == "bug"
+    return Reading(
+        document=document,
+        kind=kind,
+        environment=environment,
+        signatures=signatures,
+        repro=repro,
+        symptom=read_symptom(document, repro, signatures) if is_bug else Symptom(),
+        conflicts=find_conflicts(environment) if kind in ("bug", "question") else (),
+        asks=find_asks(environment, repro, signatures) if is_bug else (),
+    )

@@ -1,0 +1,1 @@
+"""Turns an issue into clean, typed blocks of text."""

@@ -1,0 +1,60 @@
+"""A self-contained piece of work for a runner. Stored in the queue and sent over the runner protocol."""
+
+import hashlib
+import json
+from datetime import date
+from typing import Literal
+
+from pydantic import Field
+
+from classifiers.facts import Environment
+from classifiers.failure.symptom import Symptom
+from classifiers.model import Model
+
+Task = Literal["replay", "bisect", "minimize"]
+Device = Literal["cpu", "gpu"]
+DeviceChoice = Literal["auto", "cpu", "gpu"]
+
+
+class Limits(Model):
+    run_seconds: int = Field(120, gt=0, description="Wall time of one run.")
+    job_seconds: int = Field(1800, gt=0, description="Wall time of all the runs of one job.")
+    memory_mb: int = Field(8192, gt=0, description="Host memory of one run's whole process tree.")
+    disk_mb: int = Field(1024, gt=0, description="Scratch space of one run.")
+    processes: int = Field(64, gt=0, description="Processes in one run. Threads are not counted.")
+    output_kb: int = Field(64, gt=0, description="Output that is kept of one run.")
+
+    def tightened(self, other: "Limits") -> "Limits":
+        """These limits, lowered wherever `other` was explicitly set lower."""
+        return self.model_copy(
+            update={name: min(getattr(self, name), getattr(other, name)) for name in other.model_fields_set}
+        )
+
+
+class Job(Model):
+    format: Literal[1] = 1
+    task: Task = "replay"
+    script: str
+    modules: tuple[str, ...] = ()
+    """Top-level modules that the script imports."""
+    variables: dict[str, str] = {}
+    environment: Environment = Environment()
+    symptom: Symptom = Symptom()
+    signatures: tuple[str, ...] = ()
+    device: DeviceChoice = "auto"
+    """`auto` is the reporter's kind of device."""
+    reported_on: date | None = None
+    as_of: date | None = None
+    """Releases after this day are ignored."""
+    limits: Limits = Limits()
+
+    @property
+    def wants_gpu(self) -> bool:
+        return self.device == "gpu" or (self.device == "auto" and self.environment.device == "gpu")
+
+    @property
+    def digest(self) -> str:
+        """Identifies what would run and how it is judged. An approval and a result hold for one digest only."""
+        environment = self.environment.model_dump(include={"versions", "unreleased", "device", "cuda_wheels"})
+        parts = [self.script, self.variables, environment, self.symptom.model_dump(mode="json", exclude_defaults=True)]
+        return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()

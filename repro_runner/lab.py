@@ -1,0 +1,119 @@
+"""The one interface between deciding what to run and running it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from typing import Literal, Protocol
+
+from classifiers.errors import TriageError
+from repro_runner.job import Device, Limits
+
+Progress = Callable[[str], None]
+"""Told of each step before it starts. It may raise to cancel the job."""
+
+
+class NoSandboxError(TriageError):
+    """This machine cannot isolate a script. The message says how to mend that."""
+
+
+class NoIndexError(TriageError):
+    """The package index cannot be reached."""
+
+
+class BuildError(TriageError):
+    """An environment cannot be built, or failed its smoke test."""
+
+
+@dataclass(frozen=True)
+class Gpu:
+    name: str
+    driver: str
+    compute_capability: str
+    memory_mb: int
+
+
+@dataclass(frozen=True)
+class Release:
+    version: str
+    released: date
+    requires_python: str | None = None
+    yanked: bool = False
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """An environment to build. Names and versions come from a stranger, so the lab checks each one."""
+
+    modules: tuple[str, ...]
+    """What the script imports. The lab maps these to allowed packages."""
+    pins: Mapping[str, str] = field(default_factory=dict)
+    """Versions for those packages and their dependencies; other names are ignored. Empty means the latest of all."""
+    python: str | None = None
+    """The wanted interpreter. Without one, the newest that has wheels."""
+    cuda: str | None = None
+    """`cuda12` or `cuda13` for a GPU build, `any` for whichever fits this machine, or None for a CPU build."""
+    as_of: date | None = None
+    """Nothing later is installed. Unpinned packages date from the newest pin, or else from this day."""
+
+
+@dataclass(frozen=True)
+class Built:
+    """An environment that has passed its smoke test."""
+
+    python: Path
+    versions: Mapping[str, str]
+    """`python` and every installed package."""
+    packages: tuple[str, ...]
+    """The packages that the script imports, the one most likely at fault first."""
+    notes: tuple[str, ...] = ()
+    """Each way in which it differs from what was wanted, as a sentence."""
+    exact: bool = True
+    """False where a package that the script imports is not at the wanted version."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    script: str
+    device: Device
+    limits: Limits
+    variables: Mapping[str, str] = field(default_factory=dict)
+    masked_libraries: tuple[str, ...] = ()
+    """File name patterns, such as `libnvrtc.so*`, to hide from the script."""
+    collect: str | None = None
+    """A pattern under the scratch folder, whose text files come back up to a cap."""
+
+
+@dataclass(frozen=True)
+class Execution:
+    """What the sandbox saw. The script controls `stdout`, `stderr` and `files`, and can write none of the rest."""
+
+    exit_code: int | None
+    signal: str | None
+    """The signal that ended the script, such as `SIGSEGV`. Never one that we sent."""
+    limit: Literal["time", "memory", "disk", "processes", "output"] | None
+    """The limit of ours that the run hit."""
+    stdout: str
+    stderr: str
+    device: Device
+    """The device that was really used."""
+    seconds: float
+    files: Mapping[str, str] = field(default_factory=dict)
+
+
+class Lab(Protocol):
+    """Safe to call from several threads."""
+
+    def gpus(self) -> Sequence[Gpu]: ...
+
+    def packages_for(self, modules: Sequence[str]) -> tuple[str, ...]:
+        """The allowed packages that provide these modules. Raises BuildError, naming any that none provides."""
+
+    def releases(self, package: str, as_of: date | None) -> Sequence[Release]:
+        """Final releases that have wheels, in version order. Raises NoIndexError."""
+
+    def build(self, wanted: Wanted, progress: Progress) -> Built:
+        """Raises BuildError or NoSandboxError. With no index, the closest installed environment, with a note."""
+
+    def run(self, built: Built, trial: Trial) -> Execution:
+        """Runs the script once, in the sandbox. Raises NoSandboxError."""

@@ -1,0 +1,67 @@
+"""What a runner observed. Stored and sent over the runner protocol, so every string in it is untrusted text."""
+
+from typing import Literal
+
+from classifiers.model import Model
+from repro_runner.job import Device
+
+Verdict = Literal["reproduced", "fixed", "not-reproduced", "different-failure", "inconclusive", "not-run"]
+Outcome = Literal["passed", "same-failure", "other-failure", "unjudged", "limit", "broken-environment"]
+Role = Literal["reported", "latest", "control", "search", "experiment"]
+
+
+class Run(Model):
+    """One script in one environment on one device, perhaps repeated."""
+
+    role: Role
+    versions: dict[str, str]
+    """`python` and every installed package."""
+    device: Device
+    """The device that was really used."""
+    outcome: Outcome
+    summary: str = ""
+    """A few words for a table cell: "SIGSEGV", "TypeError", "wrong values", "passes"."""
+    output: str = ""
+    attempts: int = 1
+    failures: int = 0
+    """How many of the attempts showed the reported failure."""
+    seconds: float = 0.0
+    variation: str | None = None
+    """What was changed on purpose: "jit off", "libnvrtc masked"."""
+
+
+class Boundary(Model):
+    """A release whose predecessor was seen to behave the other way."""
+
+    package: str
+    version: str
+    previous: str | None = None
+    changes_url: str | None = None
+
+
+class Experiment(Model):
+    kind: Literal["workaround", "lead"]
+    """A switch that cured the failure, or a planted fault that brought it about."""
+    name: str
+    setting: str | None = None
+    """What to paste to try it."""
+
+
+class Result(Model):
+    format: Literal[1] = 1
+    verdict: Verdict
+    reason: str
+    """One plain sentence that can stand as the comment's first line."""
+    package: str | None = None
+    """The package that the verdict is about."""
+    runs: tuple[Run, ...] = ()
+    notes: tuple[str, ...] = ()
+    """How the runs differ from the reporter's set-up, and what a search could not settle."""
+    first_bad: Boundary | None = None
+    first_fixed: Boundary | None = None
+    minimized: str | None = None
+    experiments: tuple[Experiment, ...] = ()
+
+
+def not_run(reason: str) -> Result:
+    return Result(verdict="not-run", reason=reason)
