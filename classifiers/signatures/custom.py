@@ -1,0 +1,52 @@
+"""A repository's own signatures. Their patterns run in RE2, whose time is linear in the text whatever the pattern."""
+
+from functools import lru_cache
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, ConfigDict, Field, StringConstraints
+
+from classifiers.model import Model
+
+
+@lru_cache(maxsize=1024)
+def _compile(pattern: str) -> Any:
+    import re2
+
+    options = re2.Options()
+    options.log_errors = False
+    options.never_capture = True
+    options.never_nl = True
+    return re2.compile(pattern, options)
+
+
+def _check_pattern(pattern: str) -> str:
+    import re2
+
+    try:
+        compiled = _compile(pattern)
+    except re2.error as error:
+        reason = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error.args[0]
+        raise ValueError(f"not an RE2 pattern ({reason}); RE2 has no look-around and no back-references") from None
+    if compiled.search(""):
+        raise ValueError("the pattern matches empty text, so it would match every issue")
+    return pattern
+
+
+Pattern = Annotated[str, StringConstraints(min_length=1, max_length=500), AfterValidator(_check_pattern)]
+
+
+class CustomSignature(Model):
+    model_config = ConfigDict(extra="forbid")
+
+    id: str = Field(
+        pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$",
+        max_length=40,
+        description="Lower-case words joined by hyphens. The label is `triage: <id>`.",
+    )
+    title: str = Field("", max_length=120, description="What the failure is, in a few words.")
+    patterns: tuple[Pattern, ...] = Field(
+        min_length=1,
+        max_length=20,
+        description="RE2 regular expressions, each matched within one line. Start one with `(?i)` to ignore case.",
+    )
+    advice: str = Field("", max_length=500, description="The next step for the reporter, in a sentence or two.")
