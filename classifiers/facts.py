@@ -53,6 +53,8 @@ class Repro(Model):
     """Allow-listed environment variables from the reporter's command line."""
     links: tuple[str, ...] = ()
     """Where the script is said to be, when it is not in the issue."""
+    echoed: tuple[str, ...] = ()
+    """The output lines that were removed from the chosen code (prompt results, pasted prints), in order. No errors."""
 
     @property
     def can_run(self) -> bool:
