@@ -1,0 +1,39 @@
+"""Where a repository's history lives."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from classifiers.errors import TriageError
+
+_REPOSITORY = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}/(?!\.\.?\Z)[A-Za-z0-9_.-]{1,100}"
+
+
+@dataclass(frozen=True, slots=True)
+class Folder:
+    repo: str
+    path: Path
+
+    @classmethod
+    def of(cls, home: Path, repo: str) -> "Folder":
+        if not re.fullmatch(_REPOSITORY, repo):
+            raise TriageError(f"{repo[:120]!r} is not a repository's name: write it as OWNER/REPO.")
+        # GitHub ignores case in names.
+        return cls(repo.lower(), home / "history" / repo.lower())
+
+    @property
+    def issues(self) -> Path:
+        return self.path / "issues.sqlite"
+
+    @property
+    def labels(self) -> Path:
+        return self.path / "labels.npz"
+
+    @property
+    def index(self) -> Path:
+        return self.path / "index.npz"
+
+    @property
+    def lock(self) -> Path:
+        """Outside the folder, so that it can be held while the folder is deleted. No owner's name starts with a dot."""
+        return self.path.parent.parent / ".locks" / f"{self.repo.replace('/', '+')}.lock"
