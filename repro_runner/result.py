@@ -36,7 +36,6 @@ class Boundary(Model):
     package: str
     version: str
     previous: str | None = None
-    changes_url: str | None = None
 
 
 class Experiment(Model):

@@ -1,0 +1,36 @@
+"""Live progress, always on standard error."""
+
+import sys
+from typing import TYPE_CHECKING
+
+from bot.comment.escaping import printable
+
+if TYPE_CHECKING:
+    from rich.status import Status
+
+
+class ProgressLine:
+    """A spinner on a terminal. Elsewhere, a line for each step, or nothing."""
+
+    def __init__(self, *, quiet_when_piped: bool) -> None:
+        self._quiet_when_piped = quiet_when_piped
+        self._status: Status | None = None
+
+    def __call__(self, step: str) -> None:
+        if not sys.stderr.isatty():
+            if not self._quiet_when_piped:
+                print(printable(step), file=sys.stderr)
+            return
+        from rich.console import Console
+        from rich.text import Text
+
+        if self._status is None:
+            self._status = Console(stderr=True).status("")
+            self._status.start()
+        self._status.update(Text(printable(step)))
+
+    def close(self) -> None:
+        """Takes the spinner down until the next step, so that something else can be printed."""
+        if self._status is not None:
+            self._status.stop()
+            self._status = None

@@ -1,0 +1,66 @@
+"""`triage replay`, `bisect` and `minimize`: the whole job for one source."""
+
+import sys
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bot.cli.progress import ProgressLine
+from bot.replay import Replay
+from bot.report import Report
+from bot.settings import Settings, load_settings
+from classifiers.errors import TriageError
+from repro_runner.job import DeviceChoice, Task
+
+app = typer.Typer()
+
+Source = Annotated[
+    str, typer.Argument(help="An issue's URL, OWNER/REPO#NUMBER, a .md, .txt, .json or .jsonl file, or -.")
+]
+DeviceOption = Annotated[DeviceChoice, typer.Option(help="Where to run. auto is the reporter's kind of device.")]
+
+
+def _print_json(report: Report) -> None:
+    sys.stdout.buffer.write(report.model_dump_json().encode() + b"\n")
+    sys.stdout.buffer.flush()
+
+
+def _print_readable(report: Report) -> None:
+    from bot.cli.terminal import print_report
+
+    print_report(report)
+
+
+def _command(task: Task) -> Callable[..., None]:
+    def command(
+        source: Source,
+        as_json: Annotated[bool, typer.Option("--json", help="Print one report a line, as JSON.")] = False,
+        no_run: Annotated[bool, typer.Option("--no-run", help="Read the issue and run nothing.")] = False,
+        device: DeviceOption = "auto",
+        repo: Annotated[str | None, typer.Option(metavar="OWNER/REPO", help="Whose history to use for a file.")] = None,
+        config: Annotated[Path | None, typer.Option(help="A policy file to use in place of the repository's.")] = None,
+        post: Annotated[bool, typer.Option("--post", help="Write the comment and the labels to GitHub.")] = False,
+    ) -> None:
+        show = _print_json if as_json else _print_readable
+        had_bad_input = False
+        with closing(ProgressLine(quiet_when_piped=as_json)) as progress:
+            replay = Replay(load_settings(Settings), progress, None if no_run else task, device, repo, config, post)
+            for report in replay.reports(source):
+                progress.close()
+                if isinstance(report, TriageError):
+                    had_bad_input = True
+                    print(f"triage: {report}", file=sys.stderr)
+                else:
+                    show(report)
+        if had_bad_input:
+            raise typer.Exit(1)
+
+    return command
+
+
+app.command("replay", help="Read an issue, run its repro in the sandbox, and report.")(_command("replay"))
+app.command("bisect", help="Replay, then find the releases that broke and fixed it.")(_command("bisect"))
+app.command("minimize", help="Replay, then shrink the script while it fails the same way.")(_command("minimize"))

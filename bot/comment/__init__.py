@@ -1,0 +1,1 @@
+"""The comment: one screen of answer, with the rest folded away."""

@@ -1,0 +1,140 @@
+"""Lays out the comment. Whatever came from an issue or a runner goes through `escaping` on its way in."""
+
+from collections.abc import Collection, Iterable, Iterator
+
+from bot.comment.escaping import block, cell, code, prose
+from bot.comment.runs import run_table, telling_run
+from bot.report import Label, Report
+from classifiers.facts import Signature
+from repro_runner.result import Boundary
+from repro_runner.search.changes import changes_url
+
+# Every list is cut to a few items and every text to a length, which keeps the whole under GitHub's 65,536 characters.
+_FEW = 3
+_SOME = 10
+_SCRIPT_CHARACTERS = 10_000
+
+
+def render_comment(report: Report, *, present_labels: Collection[str], waiting: bool, commands: bool) -> str:
+    """The comment's Markdown, or nothing when there is nothing useful to say."""
+    suggested = [label for label in report.labels if _is_offered(label) and label.name not in present_labels]
+    findings = [*_diagnosis(report), *_conflicts(report), *_asks(report), *_similar(report), *_suggested(suggested)]
+    if report.verdict != "not-run":
+        parts = [f"**{prose(report.reason)}**", *_evidence(report), *findings, *_folds(report)]
+    elif waiting:
+        parts = [*findings, prose(report.reason), *_script_fold(report)]
+    elif findings:
+        parts = findings
+    else:
+        return ""
+    return "\n\n".join([*parts, _footer(report, commands, bool(suggested))])
+
+
+def _is_offered(label: Label) -> bool:
+    return label.learned and label.action == "suggest"
+
+
+def _evidence(report: Report) -> Iterator[str]:
+    if table := run_table(report):
+        heading, *rows = (f"| {' | '.join(map(cell, row))} |" for row in (table.heading, *table.rows))
+        yield "\n".join([heading, "|---" * len(table.heading) + "|", *rows])
+    edges = (("broke it", report.first_bad), ("fixed it", report.first_fixed))
+    if links := [link for what, edge in edges if edge and (link := _changes_link(what, edge))]:
+        yield f"Changes that {' and that '.join(links)}."
+    for kind, opening in (("workaround", "Tested workarounds"), ("lead", "A lead, not proof")):
+        found = [
+            prose(experiment.name, 200) + (f" ({code(experiment.setting)})" if experiment.setting else "")
+            for experiment in report.experiments
+            if experiment.kind == kind
+        ]
+        if found:
+            yield f"{opening}: {'; '.join(found[:_SOME])}."
+    if report.notes:
+        yield _bullets(report.notes)
+
+
+def _changes_link(what: str, edge: Boundary) -> str | None:
+    url = changes_url(edge)
+    return f"{what}: [{edge.package} {edge.previous} to {edge.version}]({url})" if url else None
+
+
+def _diagnosis(report: Report) -> Iterator[str]:
+    found = [signature for signature in report.signatures if signature.strength != "mentioned"]
+    if report.kind != "bug" or not found:
+        return
+    first, *others = found[:_FEW]
+    sentences = [f"{'Signature' if first.strength == 'message' else 'Reads like'} {_with_evidence(first)}."]
+    sentences += [f"Also {_with_evidence(other)}." for other in others]
+    # A run that showed the failure says more than general advice can.
+    if report.verdict not in ("reproduced", "fixed"):
+        sentences.append(first.advice[:1000])
+    yield " ".join(sentences).strip()
+
+
+def _with_evidence(signature: Signature) -> str:
+    return f"{code(signature.id)}, from {code(signature.evidence)}"
+
+
+def _conflicts(report: Report) -> Iterator[str]:
+    for conflict in report.conflicts[:_FEW]:
+        yield f"{prose(conflict.problem)} {prose(conflict.fix)}"
+        if conflict.command:
+            yield block(conflict.command, "sh", 500)
+
+
+def _asks(report: Report) -> Iterator[str]:
+    for ask in report.asks[:_FEW]:
+        yield prose(ask.request)
+        if ask.command:
+            yield block(ask.command, "sh", 500)
+
+
+def _similar(report: Report) -> Iterator[str]:
+    links = []
+    for issue in [issue for issue in report.similar if issue.confident][:_FEW]:
+        facts = [fact for fact in (issue.state, issue.fixed_in and f"fixed in {prose(issue.fixed_in, 60)}") if fact]
+        links.append(f"#{issue.number}" + (f" ({', '.join(facts)})" if facts else ""))
+    if links:
+        yield f"Possibly the same as {', '.join(links)}."
+
+
+def _suggested(labels: list[Label]) -> Iterator[str]:
+    if labels:
+        lines = [f"- {code(label.name)}: {prose(label.reason, 200)}" for label in labels[:_FEW]]
+        yield "\n".join([f"Suggested label{'s' if len(lines) > 1 else ''}:", *lines])
+
+
+def _folds(report: Report) -> Iterator[str]:
+    if report.minimized:
+        yield _fold("Minimised script", block(report.minimized, "python", _SCRIPT_CHARACTERS))
+    yield from _script_fold(report)
+    if run := telling_run(report) or next(iter(report.runs), None):
+        listing = "\n".join(f"{name} {version}" for name, version in sorted(run.versions.items()))
+        yield _fold("Environment of the run", block(listing, limit=3000))
+        if run.output.strip():
+            yield _fold("Log", block(run.output))
+
+
+def _script_fold(report: Report) -> Iterator[str]:
+    repro = report.repro
+    if repro.can_run and repro.code:
+        count = len(repro.repairs)
+        title = "Script" + ("" if not count else ", with one repair" if count == 1 else f", with {count} repairs")
+        variables = " ".join(f"{name}={value}" for name, value in repro.variables.items())
+        parts = [_bullets(repro.repairs), variables and f"Run with {code(variables)}."]
+        yield _fold(title, "\n\n".join([*filter(None, parts), block(repro.code, "python", _SCRIPT_CHARACTERS)]))
+
+
+def _fold(title: str, body: str) -> str:
+    return f"<details><summary>{title}</summary>\n\n{body}\n\n</details>"
+
+
+def _bullets(items: Iterable[str]) -> str:
+    return "\n".join(f"- {prose(item, 300)}" for item in list(items)[:_SOME])
+
+
+def _footer(report: Report, commands: bool, has_suggestions: bool) -> str:
+    names = ["run", "bisect", "minimize"] if report.kind == "bug" and report.repro.can_run else []
+    first, *others = [*names, *(["accept"] if has_suggestions else []), "ignore"]
+    offer = ", ".join([f"`/triage {first}`", *(f"`{name}`" for name in others)])
+    return f"<sub>Automated by gpu-triage.{f' Maintainers: {offer}.' if commands else ''}</sub>"

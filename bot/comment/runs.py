@@ -1,0 +1,72 @@
+"""The table of runs, in plain text, for the comment and the terminal alike."""
+
+from dataclasses import dataclass
+
+from packaging.version import InvalidVersion, Version
+
+from bot.report import Report
+from repro_runner.result import Run
+
+_MOST_ROWS = 8
+_MOST_PACKAGES = 2
+_OUTCOMES = {
+    "passed": "passes",
+    "same-failure": "fails as reported",
+    "other-failure": "fails in another way",
+    "unjudged": "cannot be judged",
+    "limit": "hit a limit of the runner",
+    "broken-environment": "broken environment",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class RunTable:
+    heading: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+
+
+def run_table(report: Report) -> RunTable | None:
+    runs = [run for run in report.runs if _is_shown(run, report)]
+    if not runs:
+        return None
+    edges = [edge.package for edge in (report.first_bad, report.first_fixed) if edge]
+    packages = list(dict.fromkeys([report.package or "python", *edges]))[:_MOST_PACKAGES]
+    runs.sort(key=lambda run: [_in_order(run.versions.get(package, "")) for package in packages])
+    rows: dict[tuple[object, ...], tuple[str, ...]] = {}
+    for run in runs:
+        first, *others = (run.versions.get(package, "none") for package in packages)
+        first += f" ({run.role})" if run.role in ("reported", "latest") else ""
+        row = (first, *others, run.device.upper(), _result(run))
+        # A search can meet a release that the first runs already show.
+        key = (*map(run.versions.get, packages), run.device, run.outcome, run.variation)
+        if key not in rows or run.role == "reported":
+            rows[key] = row
+    return RunTable((*packages, "device", "result"), tuple(rows.values())[:_MOST_ROWS])
+
+
+def telling_run(report: Report) -> Run | None:
+    """The one run whose log a maintainer would open."""
+    first_runs = [run for run in report.runs if run.role in ("reported", "latest") and run.output.strip()]
+    return next((run for run in first_runs if run.outcome != "passed"), first_runs[0] if first_runs else None)
+
+
+def _is_shown(run: Run, report: Report) -> bool:
+    if run.role != "search":
+        return run.role != "experiment"
+    edges = [edge for edge in (report.first_bad, report.first_fixed) if edge]
+    decided = run.outcome in ("passed", "same-failure")
+    return decided and any(run.versions.get(edge.package) in (edge.previous, edge.version) for edge in edges)
+
+
+def _in_order(version: str) -> Version:
+    try:
+        return Version(version)
+    except InvalidVersion:
+        return Version("0")
+
+
+def _result(run: Run) -> str:
+    result = run.summary or _OUTCOMES[run.outcome]
+    if run.attempts > 1 and run.failures:
+        result += f" in {run.failures} of {run.attempts} runs"
+    return f"{result} ({run.variation})" if run.variation else result

@@ -1,0 +1,117 @@
+"""Opens a file of issues, by its kind, within a size limit."""
+
+import gzip
+import io
+import re
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from bot.sources.decoding import SNIFF_BYTES, decode, wide_encoding
+from bot.sources.pasted import parse_pasted
+from bot.sources.records import parse_json, parse_record
+from classifiers.errors import TriageError
+from classifiers.issue import Issue
+
+MAX_CHARACTERS = 1_000_000
+# Room for the longest issue in UTF-32, or with each character escaped in JSON.
+_MAX_BYTES = 8 * MAX_CHARACTERS
+_TOO_LONG = f"is too long: an issue can have up to {MAX_CHARACTERS:,} characters"
+_GZIP_MARK = b"\x1f\x8b"
+_JSON_START = re.compile(r'\[?\s*\{\s*"')
+STANDARD_INPUT = "-"
+
+
+def read_issues(source: str) -> Iterator[Issue | TriageError]:
+    """Each issue in a file. A fault in one of many is yielded, so that the rest go on; any other is raised."""
+    suffix = Path(source.lower().removesuffix(".gz")).suffix
+    if suffix in (".jsonl", ".ndjson"):
+        yield from read_issue_lines(Path(source))
+        return
+    text = read_text(source).strip()
+    with _naming(source):
+        if not text:
+            raise TriageError("is empty")
+        if suffix != ".json" and not (source == STANDARD_INPUT and _JSON_START.match(text)):
+            yield _within_limit(parse_pasted(text))
+        elif isinstance(content := parse_json(text), list):
+            if not content:
+                raise TriageError("holds no issues")
+            for position, record in enumerate(content, 1):
+                try:
+                    yield _within_limit(parse_record(record))
+                except TriageError as error:
+                    yield TriageError(f"{source}: item {position} {error}")
+        else:
+            yield _within_limit(parse_record(content))
+
+
+def read_text(source: str) -> str:
+    with _naming(source), _opened(source) as stream:
+        data = stream.read(_MAX_BYTES + 1)
+        if len(data) > _MAX_BYTES:
+            raise TriageError(_TOO_LONG)
+        return decode(data)
+
+
+def read_issue_lines(path: Path) -> Iterator[Issue | TriageError]:
+    """Each issue in a JSON Lines file, one at a time, with an error in place of each bad line."""
+    with _naming(str(path)), _opened(str(path)) as stream:
+        empty = True
+        for number, line in enumerate(_lines(stream), 1):
+            if line is not None and not line.strip():
+                continue
+            empty = False
+            try:
+                if line is None:
+                    raise TriageError(_TOO_LONG)
+                yield _within_limit(parse_record(parse_json(decode(line).rstrip())))
+            except TriageError as error:
+                yield TriageError(f"{path}: line {number} {error}")
+        if empty:
+            raise TriageError("holds no issues")
+
+
+def _within_limit(issue: Issue) -> Issue:
+    if sum(map(len, (issue.title, issue.body, *issue.follow_ups))) > MAX_CHARACTERS:
+        raise TriageError(_TOO_LONG)
+    return issue
+
+
+def _lines(stream: io.BufferedReader) -> Iterator[bytes | None]:
+    """Each line, or None for one over the limit, which is skipped without being held in memory."""
+    encoding = wide_encoding(stream.peek(SNIFF_BYTES)[:SNIFF_BYTES])
+    # Latin-1 hands narrow bytes through untouched, so that each line is decoded on its own.
+    with io.TextIOWrapper(stream, encoding or "latin-1", errors="replace") as text:
+        while line := text.readline(_MAX_BYTES):
+            if len(line) < _MAX_BYTES or line.endswith("\n"):
+                yield line.encode("utf-8" if encoding else "latin-1")
+                continue
+            while line and not line.endswith("\n"):
+                line = text.readline(_MAX_BYTES)
+            yield None
+
+
+@contextmanager
+def _opened(source: str) -> Iterator[io.BufferedReader]:
+    """The source's bytes, unzipped."""
+    is_piped = source == STANDARD_INPUT
+    with io.BufferedReader(io.FileIO(sys.stdin.fileno() if is_piped else source, closefd=not is_piped)) as stream:
+        zipped = stream.peek(2).startswith(_GZIP_MARK)
+        yield io.BufferedReader(gzip.GzipFile(fileobj=stream)) if zipped else stream
+
+
+@contextmanager
+def _naming(source: str) -> Iterator[None]:
+    """Reports any fault under the source's name."""
+    name = "standard input" if source == STANDARD_INPUT else source
+    try:
+        yield
+    except TriageError as error:
+        raise TriageError(f"{name} {error}") from None
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise TriageError(f"{name} is a damaged or incomplete gzip file") from None
+    except OSError as error:
+        raise TriageError(f"{name} cannot be read: {error.strerror}") from None

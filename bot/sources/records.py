@@ -1,0 +1,63 @@
+"""An issue saved as JSON: from the REST API, a webhook payload, `gh issue view --json`, or a line of history."""
+
+import json
+from datetime import UTC
+from typing import Any
+
+from pydantic import ValidationError
+
+from classifiers.errors import TriageError
+from classifiers.issue import Issue
+
+
+def parse_json(text: str) -> object:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}" if error.lineno > 1 else f"column {error.colno}"
+        raise TriageError(f"is not valid JSON: {error.msg} ({place})") from None
+    except (RecursionError, ValueError):
+        raise TriageError("is not valid JSON: it is nested too deeply, or holds a number that is too long") from None
+
+
+def parse_record(record: object) -> Issue:
+    if isinstance(record, dict) and isinstance(record.get("issue"), dict):
+        record = record["issue"]
+    if not isinstance(record, dict) or not record.keys() & {"title", "body"}:
+        raise TriageError("is not an issue: expected an object with a `title` or a `body`")
+    labels = record.get("labels") or ()
+    if isinstance(labels, list):
+        labels = [label.get("name") if isinstance(label, dict) else label for label in labels]
+    fields = {
+        "title": _text(record.get("title")),
+        "body": _text(record.get("body")),
+        "follow_ups": _follow_ups(record),
+        "number": record.get("number"),
+        "created_at": record.get("created_at") or record.get("createdAt") or None,
+        "labels": labels,
+    }
+    try:
+        issue = Issue.model_validate(fields)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise TriageError(f"has a bad `{problem['loc'][0]}`: {problem['msg']}") from None
+    if issue.created_at and not issue.created_at.tzinfo:
+        return issue.model_copy(update={"created_at": issue.created_at.replace(tzinfo=UTC)})
+    return issue
+
+
+def _text(value: object) -> object:
+    # JSON can hold half of a surrogate pair, which could never be printed.
+    return value.encode(errors="replace").decode() if isinstance(value, str) else "" if value is None else value
+
+
+def _login(post: dict[str, Any]) -> object:
+    author = post.get("user") or post.get("author")
+    return author.get("login") if isinstance(author, dict) else author
+
+
+def _follow_ups(record: dict[str, Any]) -> list[object]:
+    comments, reporter = record.get("comments"), _login(record)
+    if not reporter or not isinstance(comments, list):  # the REST API gives only their count
+        return []
+    return [_text(post.get("body")) for post in comments if isinstance(post, dict) and _login(post) == reporter]

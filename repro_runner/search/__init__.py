@@ -1,0 +1,1 @@
+"""Searches that follow a verdict: which release, which lines, which switch."""
