@@ -1,0 +1,120 @@
+"""All that we read from GitHub."""
+
+import base64
+import os
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any, Literal
+from urllib.parse import quote
+
+from bot.github.errors import FinalError, NotFoundError
+from bot.github.hosts import api_of, configured_api, serves
+from bot.github.models import Account, Comment, IssueEvent, RemoteIssue, Repository, Thread
+from bot.github.reference import IssueRef, is_repo_name
+from bot.github.transport import FixedToken, Transport, parse
+from bot.settings import Settings
+from classifiers.errors import TriageError
+
+# `permission` has the first two on github.com, where the maintain role reads as write. `role_name` has all three.
+_WRITE_ROLES = {"admin", "write", "maintain"}
+
+
+def repo_path(repo: str) -> str:
+    if not is_repo_name(repo):
+        raise TriageError(f"{repo!r} is not a repository's name: expected OWNER/REPO.")
+    return f"/repos/{repo}"
+
+
+def issue_path(ref: IssueRef) -> str:
+    return f"{repo_path(ref.repo)}/issues/{ref.number}"
+
+
+class GitHub:
+    def __init__(self, transport: Transport, login: str | None = None) -> None:
+        self.transport = transport
+        self._login = login
+
+    def login(self) -> str:
+        """The account that our writes appear under."""
+        if self._login is None:
+            if self.transport.credentials is None:
+                raise TriageError(f"Writing to GitHub needs a token. {self.transport.advice}")
+            try:
+                self._login = self.transport.get(Account, "/user").login
+            except FinalError as error:
+                # A workflow's token may not ask who it is.
+                if error.status != 403 or not os.environ.get("GITHUB_ACTIONS"):
+                    raise
+                self._login = "github-actions[bot]"
+        return self._login
+
+    def read_issue(self, ref: IssueRef) -> Thread:
+        remote = self.transport.get(RemoteIssue, issue_path(ref))
+        if remote.pull_request is not None:
+            raise FinalError(f"{ref} is a pull request, not an issue.")
+        _, found, repo = remote.repository_url.rpartition("/repos/")
+        actual = IssueRef(repo if found else ref.repo, remote.number, ref.origin)
+        return Thread(actual, remote, tuple(self.transport.each(Comment, f"{issue_path(actual)}/comments")))
+
+    def issue_pages(
+        self, repo: str, state: Literal["open", "closed", "all"] = "all", since: datetime | None = None
+    ) -> Iterator[list[RemoteIssue]]:
+        """Issues without pull requests, least recently updated first, so that `since` resumes a listing."""
+        query = {"state": state, "sort": "updated", "direction": "asc"}
+        if since:
+            query["since"] = since.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        for page in self.transport.pages(f"{repo_path(repo)}/issues", query):
+            yield [parse(RemoteIssue, item) for item in page if not item.get("pull_request")]
+
+    def label_events(self, ref: IssueRef) -> tuple[IssueEvent, ...]:
+        """Who put each label on or took it off, oldest first."""
+        events = self.transport.each(IssueEvent, f"{issue_path(ref)}/events")
+        return tuple(event for event in events if event.event in ("labeled", "unlabeled") and event.label)
+
+    def has_label(self, repo: str, name: str) -> bool:
+        return self._find(f"{repo_path(repo)}/labels/{quote(name, safe='')}") is not None
+
+    def repository(self, repo: str) -> Repository:
+        return self.transport.get(Repository, repo_path(repo))
+
+    def can_write(self, repo: str, login: str) -> bool:
+        access = self._find(f"{repo_path(repo)}/collaborators/{quote(login, safe='')}/permission") or {}
+        return bool(_WRITE_ROLES & {access.get("permission"), access.get("role_name")})
+
+    def read_file(self, repo: str, path: str) -> str | None:
+        """A text file of the default branch, or None where there is none."""
+        entry = self._find(f"{repo_path(repo)}/contents/{quote(path)}")
+        if not isinstance(entry, dict) or entry.get("type") != "file":
+            return None
+        if entry.get("encoding") != "base64":
+            raise FinalError(f"{path} in {repo} is too large to read.")
+        return base64.b64decode(entry["content"]).decode("utf-8-sig", errors="replace")
+
+    def read_folder(self, repo: str, path: str, suffixes: tuple[str, ...] = ("",)) -> dict[str, str]:
+        """The text files directly in a folder of the default branch, by name."""
+        entries = self._find(f"{repo_path(repo)}/contents/{quote(path)}")
+        if not isinstance(entries, list):
+            return {}
+        names = [entry["name"] for entry in entries if entry["type"] == "file" and entry["name"].endswith(suffixes)]
+        texts = {name: self.read_file(repo, f"{path}/{name}") for name in names}
+        return {name: text for name, text in texts.items() if text is not None}
+
+    def _find(self, path: str) -> Any:
+        try:
+            return self.transport.request("GET", path)
+        except NotFoundError:
+            return None
+
+
+def connect(settings: Settings, ref: IssueRef | None = None) -> GitHub:
+    """The token belongs to the configured API. A host that only a pasted URL names is read without it."""
+    configured = configured_api(settings.github_api_url)
+    if ref and ref.origin and not serves(configured, ref.origin):
+        api_url = api_of(ref.origin)
+        return GitHub(Transport(api_url, advice=f"To send GITHUB_TOKEN there, set TRIAGE_GITHUB_API_URL={api_url}."))
+    if settings.github_token is None:
+        return GitHub(Transport(configured, advice="Set GITHUB_TOKEN to sign in."))
+    token = settings.github_token.get_secret_value().strip()
+    if not (token.isascii() and token.isprintable()):
+        raise TriageError("GITHUB_TOKEN holds characters that no token has.")
+    return GitHub(Transport(configured, FixedToken(token)))

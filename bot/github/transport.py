@@ -1,0 +1,126 @@
+"""Requests to the REST API. PyGithub's objects are not used: they hide extra requests and mistake redirects."""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeVar
+from urllib.parse import parse_qsl, urlsplit
+
+import requests
+from github import Github
+from pydantic import BaseModel, ValidationError
+
+from bot.github.errors import FinalError, TransientError, classify
+
+API_VERSION = "2022-11-28"
+TIMEOUT_SECONDS = 15
+PAGE_SIZE = 100
+
+AnyModel = TypeVar("AnyModel", bound=BaseModel)
+
+
+class Credentials(Protocol):
+    def token(self) -> str: ...
+
+    def renew(self) -> bool:
+        """Called when GitHub refuses the token. Says whether the next one will be different."""
+
+
+@dataclass(frozen=True)
+class FixedToken:
+    value: str = field(repr=False)
+
+    def token(self) -> str:
+        return self.value
+
+    def renew(self) -> bool:
+        return False
+
+
+class Transport:
+    """One connection, for one thread at a time."""
+
+    def __init__(self, api_url: str, credentials: Credentials | None = None, advice: str = "") -> None:
+        self.api_url = api_url.rstrip("/")
+        self.credentials = credentials
+        self.advice = advice
+        self.before_request: Callable[[str], None] = lambda method: None
+        # PyGithub's own retry repeats a POST, which posts a comment twice, and its pacing is per client.
+        self._requester = Github(
+            base_url=self.api_url,
+            user_agent="gpu-triage",
+            timeout=TIMEOUT_SECONDS,
+            retry=None,
+            seconds_between_requests=None,
+            seconds_between_writes=None,
+            api_version=API_VERSION,
+        ).requester
+
+    def request(self, method: str, path: str, body: Any = None, query: dict[str, str] | None = None) -> Any:
+        return self._exchange(method, path, body, query or {})[1]
+
+    def get(self, kind: type[AnyModel], path: str) -> AnyModel:
+        return parse(kind, self.request("GET", path))
+
+    def pages(self, path: str, query: dict[str, str] | None = None, key: str | None = None) -> Iterator[list[Any]]:
+        """Each page of a list. `key` names the list where GitHub wraps it in an object."""
+        next_query: dict[str, str] | None = {"per_page": str(PAGE_SIZE), **(query or {})}
+        while next_query is not None:
+            headers, data = self._exchange("GET", path, None, next_query)
+            page = data.get(key) if key and isinstance(data, dict) else data
+            if not isinstance(page, list):
+                raise FinalError(f"{self.api_url}{path} did not answer with a list. Is that GitHub's API?")
+            yield page
+            next_query = _next_query(headers.get("link", "")) if page else None
+
+    def each(self, kind: type[AnyModel], path: str, query: dict[str, str] | None = None) -> Iterator[AnyModel]:
+        return (parse(kind, item) for page in self.pages(path, query) for item in page)
+
+    def close(self) -> None:
+        self._requester.close()
+
+    def _exchange(self, method: str, path: str, body: Any, query: dict[str, str]) -> tuple[dict[str, str], Any]:
+        status, headers, text = self._send(method, path, body, query)
+        if status == 401 and self.credentials and self.credentials.renew():
+            status, headers, text = self._send(method, path, body, query)
+        request = f"{method} {self.api_url}{path}"
+        try:
+            data = json.loads(text) if text else None
+        except ValueError:
+            if status < 300:
+                raise TransientError(f"The answer to {request} is not JSON. Is that GitHub's API?") from None
+            data = None
+        if status >= 300:
+            message = str(data.get("message", ""))[:200] if isinstance(data, dict) else ""
+            raise classify(request, status, headers, message, self.advice)
+        return headers, data
+
+    def _send(self, method: str, path: str, body: Any, query: dict[str, str]) -> tuple[int, dict[str, str], str]:
+        headers = {"Accept": "application/vnd.github+json"}
+        if self.credentials:
+            headers["Authorization"] = f"Bearer {self.credentials.token()}"
+        self.before_request(method)
+        try:
+            return self._requester.requestJson(method, path, query, headers, body)
+        except requests.RequestException as error:
+            # The error's own text can quote a header, and so a token.
+            raise TransientError(f"Cannot reach {self.api_url} ({type(error).__name__}).") from None
+        except RuntimeError as error:  # PyGithub refuses a redirect to another host
+            raise FinalError(str(error)) from None
+
+
+def parse(kind: type[AnyModel], data: Any) -> AnyModel:
+    try:
+        return kind.model_validate(data)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        where = ".".join(map(str, problem["loc"]))
+        raise FinalError(f"GitHub's answer is not the expected {kind.__name__}: {where}: {problem['msg']}") from None
+
+
+def _next_query(link_header: str) -> dict[str, str] | None:
+    """Only the query of the next page is taken, so that a header cannot lead a token elsewhere."""
+    for link in requests.utils.parse_header_links(link_header):
+        if link.get("rel") == "next":
+            return dict(parse_qsl(urlsplit(link["url"]).query))
+    return None

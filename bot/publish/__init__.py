@@ -1,0 +1,1 @@
+"""A report in, the fewest writes that make an issue show it out."""
