@@ -1,0 +1,1 @@
+"""The runner's side of running repros. Nothing here knows GitHub or the database."""

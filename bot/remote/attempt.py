@@ -1,0 +1,57 @@
+"""One job, run in a thread of its own so that the lease can be kept meanwhile."""
+
+import logging
+import threading
+from collections.abc import Callable, Mapping
+
+from pydantic import ValidationError
+
+from repro_runner.job import Job
+from repro_runner.lab import Progress
+from repro_runner.result import Result, not_run
+
+log = logging.getLogger(__name__)
+
+Execute = Callable[[Job, Progress], Result]
+
+
+class Cancelled(BaseException):
+    """Not an Exception, so that nothing on its way up mistakes it for a failure of the job."""
+
+
+class Attempt:
+    def __init__(self, job: Mapping[str, object], execute: Execute) -> None:
+        self.cancelled = threading.Event()
+        self.step = ""
+        self.result: Result | None = None
+        self._thread = threading.Thread(target=self._run, args=(job, execute), name="job", daemon=True)
+        self._thread.start()
+
+    def wait(self, seconds: float) -> bool:
+        """Whether it has ended. It then has a result, unless it was cancelled."""
+        self._thread.join(seconds)
+        return not self._thread.is_alive()
+
+    def _run(self, fields: Mapping[str, object], execute: Execute) -> None:
+        try:
+            job = Job.model_validate(fields)
+        except ValidationError:
+            log.error("This release cannot read the job. Upgrade the runner to the server's release.")
+            self.result = not_run("The runner is too old for this job, and needs an upgrade.")
+            return
+        log.info("Starting a %s of script %.12s", job.task, job.digest)
+        try:
+            self.result = execute(job, self._progress)
+        except Cancelled:
+            log.info("Left the job before its next step")
+        except Exception as error:
+            # The reason is published, and the error's text may describe this machine.
+            log.exception("The job failed")
+            reason = f"The runner itself failed with {type(error).__name__}; its log has the details."
+            self.result = Result(verdict="inconclusive", reason=reason)
+
+    def _progress(self, step: str) -> None:
+        if self.cancelled.is_set():
+            raise Cancelled
+        self.step = step
+        log.info("%s", step)

@@ -1,0 +1,56 @@
+"""Reads the queue for the operator's pages."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Engine, Row, func, select
+
+from bot.database.tables import run_jobs
+from repro_runner.job import Job
+from repro_runner.result import Result
+
+MAX_ROWS = 50
+
+column = run_jobs.c
+
+
+@dataclass(frozen=True)
+class Overview:
+    pending: Sequence[Row[Any]]
+    """The running jobs, then the queued ones in the order in which they will be offered."""
+    pending_count: int
+    finished: Sequence[Row[Any]]
+    abandoned: Sequence[Row[Any]]
+    of_issues: Sequence[Row[Any]]
+
+
+@dataclass(frozen=True)
+class StoredJob:
+    row: Row[Any]
+    job: Job | None
+    result: Result | None
+
+
+def read_overview(engine: Engine, subjects: Sequence[str]) -> Overview:
+    brief = select(*(each for each in column if each.name not in ("job", "result", "lease_hash")))
+    pending = column.state.in_(("queued", "running"))
+    in_turn = brief.where(pending).order_by(column.state == "queued", column.priority, column.id).limit(MAX_ROWS)
+    newest = brief.where(column.finished_at.is_not(None)).order_by(column.finished_at.desc()).limit(MAX_ROWS)
+    with engine.connect() as connection:
+        return Overview(
+            pending=connection.execute(in_turn).all(),
+            pending_count=connection.execute(select(func.count()).where(pending)).scalar_one(),
+            finished=connection.execute(newest).all(),
+            abandoned=connection.execute(newest.where(column.state == "abandoned")).all(),
+            of_issues=connection.execute(brief.where(column.subject.in_(subjects)).order_by(column.id)).all(),
+        )
+
+
+def read_job(engine: Engine, number: int) -> StoredJob | None:
+    with engine.connect() as connection:
+        row = connection.execute(select(run_jobs).where(column.id == number)).first()
+    if row is None:
+        return None
+    job = Job.model_validate_json(row.job) if row.job else None
+    return StoredJob(row, job, Result.model_validate_json(row.result) if row.result else None)
