@@ -26,6 +26,12 @@ class Environment(Model):
     platform: Literal["linux", "macos", "windows"] | None = None
     machine: Literal["x86_64", "aarch64"] | None = None
     variables: dict[str, str] = {}
+    cuda_libraries: Literal["pip", "local"] | None = None
+    """Whether CUDA and cuDNN come from pip's wheels or from the machine."""
+    library: str | None = None
+    """The framework that the issue is mostly about: `jax`, `torch`, `tensorflow` and so on."""
+    uncertain: tuple[str, ...] = ()
+    """Names in `versions`, or `gpu`, `platform` or `cuda_wheels`, that rest on weak or conflicting evidence."""
 
 
 class Signature(Model):
