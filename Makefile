@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint docs constraints
+
+demo: .venv/installed
+	@scripts/install-tools run
+	$(BIN)/triage replay examples/running-any.md
+
+test: .venv/installed-dev
+	@scripts/install-tools test
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Rewrites the pages and the schema that come from the source.
+docs: .venv/installed
+	$(BIN)/python scripts/generate_docs.py
+
+# Moves every pin to its newest release.
+constraints: $(BIN)/uv
+	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.11 --no-header --no-annotate \
+		--group dev pyproject.toml --output-file constraints.txt
+
+$(BIN)/uv:
+	@PYTHON=$(PYTHON) scripts/install-tools venv
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt uv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python .venv --compile-bytecode --constraint constraints.txt --editable .
+	@touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/uv pip install --quiet --python .venv --compile-bytecode --constraint constraints.txt --group dev
+	@touch $@

@@ -1,0 +1,1 @@
+"""Shrinks a script while a callback says that it still fails. No I/O."""
