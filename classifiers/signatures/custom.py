@@ -1,11 +1,17 @@
 """A repository's own signatures. Their patterns run in RE2, whose time is linear in the text whatever the pattern."""
 
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, ConfigDict, Field, StringConstraints
 
 from classifiers.model import Model
+from classifiers.signatures.patterns import MAX_HITS, Span
+
+# RE2's worst time is the text's length times the program's, so a short pattern of nested repeats is refused.
+_MAX_INSTRUCTIONS = 3000
 
 
 @lru_cache(maxsize=1024)
@@ -16,7 +22,7 @@ def _compile(pattern: str) -> Any:
     options.log_errors = False
     options.never_capture = True
     options.never_nl = True
-    return re2.compile(pattern, options)
+    return re2.compile(f"(?m){pattern}".encode(), options)
 
 
 def _check_pattern(pattern: str) -> str:
@@ -27,7 +33,9 @@ def _check_pattern(pattern: str) -> str:
     except re2.error as error:
         reason = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error.args[0]
         raise ValueError(f"not an RE2 pattern ({reason}); RE2 has no look-around and no back-references") from None
-    if compiled.search(""):
+    if compiled.programsize > _MAX_INSTRUCTIONS:
+        raise ValueError("the pattern is too large once its counted repeats are written out; use * or + instead")
+    if compiled.search(b""):
         raise ValueError("the pattern matches empty text, so it would match every issue")
     return pattern
 
@@ -50,3 +58,7 @@ class CustomSignature(Model):
         description="RE2 regular expressions, each matched within one line. Start one with `(?i)` to ignore case.",
     )
     advice: str = Field("", max_length=500, description="The next step for the reporter, in a sentence or two.")
+
+    def spans(self, text: bytes) -> Iterator[Span]:
+        for pattern in self.patterns:
+            yield from (match.span() for match in islice(_compile(pattern).finditer(text), MAX_HITS))

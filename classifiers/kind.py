@@ -1,0 +1,51 @@
+"""Tells a bug from a request, a question and a notice, by adding up the cues in `signatures/kinds.toml`."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+from classifiers.facts import Kind, Signature
+from classifiers.signatures.patterns import Patterns, read_rules
+from classifiers.signatures.views import view_document
+from classifiers.text.blocks import Document
+
+# On a tie the earlier wins: taking a bug for something else costs the most, since nothing is then run or asked.
+_KINDS: tuple[Kind, ...] = ("bug", "feature", "question", "info")
+_SIGNATURE_WEIGHTS = {"message": 4, "described": 3, "mentioned": 0}
+
+
+@dataclass(frozen=True, slots=True)
+class Cue:
+    kind: Kind
+    where: str
+    weight: int
+    patterns: Patterns
+    advice: bool
+
+
+def read_kind(document: Document, signatures: Sequence[Signature]) -> Kind:
+    scores = Counter[Kind](bug=max((_SIGNATURE_WEIGHTS[signature.strength] for signature in signatures), default=0))
+    for cue in _cues_in(document):
+        scores[cue.kind] += cue.weight
+    return max(_KINDS, key=scores.__getitem__)
+
+
+def shares_advice(document: Document) -> bool:
+    """Whether the writer offers others a cure, as opposed to announcing something or asking for better docs."""
+    return any(cue.advice for cue in _cues_in(document))
+
+
+@lru_cache(maxsize=1)
+def _cues_in(document: Document) -> list[Cue]:
+    views = view_document(document)
+    texts = {"title": views.log[: views.title_end].strip(), "prose": views.prose, "text": views.log}
+    return [cue for cue in _load_cues() if cue.patterns.occur(texts[cue.where])]
+
+
+@cache
+def _load_cues() -> list[Cue]:
+    return [
+        Cue(cue["kind"], cue["where"], cue["weight"], Patterns(cue["patterns"]), cue.get("advice", False))
+        for cue in read_rules("kinds")["cue"]
+    ]

@@ -1,0 +1,31 @@
+"""Picks the next step that fits the evidence and that the reporter has not taken yet."""
+
+from classifiers.facts import Environment
+from classifiers.signatures.catalog import Entry
+from classifiers.signatures.patterns import language
+from classifiers.signatures.views import Views
+
+
+def choose_advice(entry: Entry, evidence: str, views: Views, environment: Environment) -> str:
+    subjects = _subjects(evidence, views, environment)
+    for case in entry.cases:
+        fits = case.about <= subjects and (not case.when or case.when.occur(views.log))
+        if fits and not case.tried.occur(views.log):
+            return case.advice
+    return entry.advice
+
+
+def _subjects(evidence: str, views: Views, environment: Environment) -> set[str]:
+    """What the report is about. A package list that happens to hold jax, or an idle GPU, does not count."""
+    subjects: set[str] = {environment.platform} if environment.platform else set()
+    rivals = environment.versions.keys() & {"torch", "tensorflow"}
+    if language("uses_jax").occur(views.log) or ("jax" in environment.versions and not rivals):
+        subjects.add("jax")
+    named = language("names_gpu").occur
+    if (
+        environment.device == "gpu"
+        or named(evidence.lower().encode())
+        or (not environment.device and named(views.prose))
+    ):
+        subjects.add("gpu")
+    return subjects

@@ -1,0 +1,52 @@
+"""The built-in signatures, read from `catalog.toml`, whose header says what each field means."""
+
+from functools import cache
+from typing import Any
+
+from classifiers.signatures.patterns import Patterns, read_rules
+
+
+class Hint:
+    def __init__(
+        self,
+        message: str | list[str] | None = None,
+        description: str | list[str] | None = None,
+        given: str | None = None,
+        unless: str | None = None,
+    ) -> None:
+        self.message = Patterns(message or [], wraps=True)
+        self.description = Patterns(description or [], whole_words=True)
+        self.given = Patterns(given or [])
+        self.unless = Patterns(unless or [])
+
+
+class Case:
+    def __init__(
+        self, advice: str, when: str | None = None, about: list[str] | None = None, tried: str | None = None
+    ) -> None:
+        self.advice = advice
+        self.when = Patterns(when or [], wraps=True)
+        self.about = frozenset(about or [])
+        self.tried = Patterns(tried or [])
+
+
+class Entry:
+    def __init__(self, fields: dict[str, Any]) -> None:
+        self.id: str = fields["id"]
+        self.title: str = fields["title"]
+        self.advice: str = fields["advice"]
+        self.needs = tuple[str, ...](fields.get("needs", ()))
+        self.causes = frozenset[str](fields.get("causes", ()))
+        self.hides = frozenset[str](fields.get("hides", ()))
+        self.messages = Patterns(fields.get("messages", []), wraps=True)
+        self.phrases = tuple[str, ...](fields.get("phrases", ()))
+        self.descriptions = Patterns(fields.get("descriptions", []), whole_words=True)
+        self.unless = Patterns(fields.get("unless", []))
+        self.hints = tuple(Hint(**hint) for hint in fields.get("hint", ()))
+        self.cases = tuple(Case(**case) for case in fields.get("case", ()))
+
+
+@cache
+def load_catalog() -> tuple[Entry, ...]:
+    """Causes come before their consequences."""
+    return tuple(Entry(fields) for fields in read_rules("catalog")["signature"])

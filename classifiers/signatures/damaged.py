@@ -1,0 +1,105 @@
+"""Finds a known message that was mistyped, broken in the middle of a word, or cut off.
+
+Only letters and digits are compared. A long word may be one edit away. Short words and the names of libraries and
+status codes must be exact, because one letter is all that tells some of them apart.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cache, cached_property
+from itertools import islice
+
+from classifiers.signatures.patterns import MAX_HITS, Span
+
+_SKIPPED = bytes(byte for byte in range(256) if not bytes([byte]).isalnum())
+_NAME = re.compile(r"cu|nccl|nv|lib|jax|ptx|sig|.*_")
+_CUT_OFF = re.compile(rb" {0,3}(?:\n|$|\.\.\.|\[\.\.\.|\xe2\x80\xa6)")
+_MAX_TYPOS = 2
+# A cut-off message may lack only the end of its last word, since that word is often the one that matters.
+_LETTERS_BEFORE_CUT = 3
+
+
+class Letters:
+    """A log without its spaces and punctuation."""
+
+    def __init__(self, log: bytes) -> None:
+        self._log = log
+        self._letters = log.translate(None, _SKIPPED)
+
+    @cached_property
+    def _offsets(self) -> list[int]:
+        return [offset for word in re.finditer(rb"[a-z0-9]+", self._log) for offset in range(*word.span())]
+
+    def find(self, phrase: str) -> Iterator[Span]:
+        for start in islice(self._candidates(phrase), MAX_HITS):
+            if end := self._read(phrase, start):
+                yield self._offsets[start], self._offsets[end - 1] + 1
+
+    def _candidates(self, phrase: str) -> Iterator[int]:
+        """Places where half of the phrase is intact, and so worth a closer look."""
+        letters, pieces = _pieces(phrase)
+        present = [(offset, piece) for offset, piece in pieces if piece in self._letters]
+        if len(present) < 2:
+            return
+        for offset, piece in present[:2]:
+            position = -1
+            for _ in range(MAX_HITS):
+                if (position := self._letters.find(piece, position + 1)) < 0:
+                    break
+                start = position - offset
+                window = self._letters[max(0, start - _MAX_TYPOS) : start + len(letters) + _MAX_TYPOS]
+                if sum(other in window for _, other in present) >= 2:
+                    yield from (start + shift for shift in ((0, -1, 1) if offset else (0,)) if start + shift >= 0)
+
+    def _read(self, phrase: str, position: int) -> int | None:
+        """Where the phrase ends, if it starts at this position."""
+        words, typos = _words(phrase), 0
+        for index, (word, exact) in enumerate(words):
+            following = words[index + 1][0] if index + 1 < len(words) else b""
+            if self._letters.startswith(word, position):
+                position += len(word)
+            elif not following and (end := self._cut_off(word, position)):
+                return end
+            elif not exact and typos < _MAX_TYPOS and (end := self._mistyped(word, following, position)):
+                position, typos = end, typos + 1
+            else:
+                return None
+        return position
+
+    def _cut_off(self, word: bytes, position: int) -> int | None:
+        for length in range(len(word) - 1, _LETTERS_BEFORE_CUT - 1, -1):
+            if self._letters.startswith(word[:length], position):
+                end = position + length
+                return end if _CUT_OFF.match(self._log, self._offsets[end - 1] + 1) else None
+        return None
+
+    def _mistyped(self, word: bytes, following: bytes, position: int) -> int | None:
+        for end in (position + len(word), position + len(word) - 1, position + len(word) + 1):
+            written = self._letters[position:end]
+            # Importing rapidfuzz costs more than all the rest of an issue, so the obvious misses never reach it.
+            plausible = end <= len(self._letters) and len(set(word) ^ set(written)) <= 2
+            if plausible and self._letters.startswith(following[:2], end) and _one_edit_apart(word, written):
+                return end
+        return None
+
+
+def _one_edit_apart(word: bytes, written: bytes) -> bool:
+    from rapidfuzz.distance import OSA
+
+    return OSA.distance(word, written, score_cutoff=1) <= 1
+
+
+@cache
+def _words(phrase: str) -> list[tuple[bytes, bool]]:
+    """Each word's letters, and whether they must be exact."""
+    return [
+        (word.encode().translate(None, _SKIPPED), len(word) < 5 or bool(_NAME.match(word))) for word in phrase.split()
+    ]
+
+
+@cache
+def _pieces(phrase: str) -> tuple[bytes, list[tuple[int, bytes]]]:
+    """Four pieces with their offsets: two typos leave at least two of them whole."""
+    letters = phrase.encode().translate(None, _SKIPPED)
+    cuts = [len(letters) * quarter // 4 for quarter in range(5)]
+    return letters, [(cuts[index], letters[cuts[index] : cuts[index + 1]]) for index in range(4)]
