@@ -12,7 +12,7 @@ from classifiers.text.blocks import Document
 
 # On a tie the earlier wins: taking a bug for something else costs the most, since nothing is then run or asked.
 _KINDS: tuple[Kind, ...] = ("bug", "feature", "question", "info")
-_SIGNATURE_WEIGHTS = {"message": 4, "described": 3, "mentioned": 0}
+_SIGNATURE_WEIGHTS = {"message": 5, "described": 4, "mentioned": 0}
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +39,7 @@ def shares_advice(document: Document) -> bool:
 @lru_cache(maxsize=1)
 def _cues_in(document: Document) -> list[Cue]:
     views = view_document(document)
-    texts = {"title": views.log[: views.title_end].strip(), "prose": views.prose, "text": views.log}
+    texts = {"title": views.log[: views.title_end].strip(), "prose": views.prose[views.title_end :], "text": views.log}
     return [cue for cue in _load_cues() if cue.patterns.occur(texts[cue.where])]
 
 

@@ -51,6 +51,8 @@ def signatures_in_log(text: str) -> tuple[str, ...]:
 def _find_all(views: Views) -> list[Finding]:
     letters = Letters(views.log)
     firm = _without_asides([found for entry in load_catalog() if (found := _find(entry, views, letters))])
+    if any(finding.strength == "message" for finding in firm):
+        firm = [finding for finding in firm if not _is_stray_remark(finding, views)]
     hinted = [found for entry in load_catalog() if _may_hint(entry, firm) and (found := _find_hint(entry, views))]
     findings = {finding.entry.id: finding for finding in (*firm, *hinted)}
     order = load_catalog().index
@@ -83,6 +85,10 @@ def _best(entry: Entry, views: Views, spans: Iterable[Span], strength: Strength)
         if stance == "reported" and not retold:
             return candidates[-1]
     return min(candidates, key=lambda finding: finding.aside, default=None)
+
+
+def _is_stray_remark(finding: Finding, views: Views) -> bool:
+    return finding.entry.silent and finding.strength == "described" and finding.span[0] > views.title_end
 
 
 def _may_hint(entry: Entry, firm: list[Finding]) -> bool:

@@ -18,8 +18,10 @@ def read_stance(views: Views, span: Span) -> Stance:
             return "denied"
         if language("denial_before").occur(before) and not language("double_denial").occur(before):
             return "denied"
-    if span[0] > views.title_end and language("aside").occur(_lead_in(views, span[0])):
-        return "aside"
+    if span[0] > views.title_end:
+        lead_in = _lead_in(views, span[0])
+        if any(not language("aside_ends").first(lead_in, end) for _, end in language("aside").spans(lead_in)):
+            return "aside"
     return "reported"
 
 

@@ -133,4 +133,6 @@ def _reads_as_prose(block: Block, text: bytes) -> bool:
     """Issue forms put fences around answers, and unfenced text is sometimes taken for output."""
     if block.kind != "output":
         return block.kind == "prose"
+    if block.fence is None:
+        return True
     return language("narration").occur(text) and not language("program_marks").occur(text)
