@@ -1,42 +1,102 @@
 """Splits an issue into prose, code and program output."""
 
-import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from classifiers.issue import Issue
+from classifiers.text.cleaning import clean_text
+from classifiers.text.fences import Region, read_regions
+from classifiers.text.lines import heading_of, is_output, is_sentence
+from classifiers.text.patterns import Pattern
+from classifiers.text.runs import BlockKind, Run, find_runs
 
-_FENCE = re.compile(r"^ {0,3}(```|~~~)[^\n]*\n(.*?)^ {0,3}\1", re.MULTILINE | re.DOTALL)
+_OTHER_LANGUAGES = frozenset(
+    "c c++ cc cpp cu cuda cmake diff patch java kotlin swift go rust js javascript ts typescript json yaml yml toml "  # noqa: SIM905
+    "ini mlir llvm hlo ptx asm bibtex latex tex dockerfile makefile bazel starlark gradle groovy r julia matlab "
+    "fortran cython xml html".split()
+)
+_PLAIN_IMPORT = Pattern(r"import [a-z_.]++(?: as \w++)?\s*+$|from [\w.]++ import ")
+_DESCRIPTION_FIELD = Pattern(r"(?i)current behaviou?r")
 
 
 @dataclass(frozen=True, slots=True)
 class Block:
-    kind: Literal["prose", "code", "output"]
-    """`code` is Python, prompts included. `output` is all other verbatim text: logs, listings, shell sessions."""
+    kind: BlockKind
+    """`code` is Python, with its prompts and their plain results. `output` is all other verbatim text: logs, listings,
+    shell sessions. Errors and logs that were mixed into code are `output` blocks of their own."""
     text: str
-    """A verbatim slice of `Document.text`."""
+    """A verbatim slice of `Document.text`: whole lines, without fence markers."""
     heading: str = ""
-    """The nearest heading or form field above the block."""
+    """The nearest heading or form field above the block, without its markup."""
     post: int = 0
     """0 for the issue's body, 1 for the reporter's first follow-up, and so on."""
+    fence: int | None = None
+    """Blocks that were pasted in one fence share a number."""
+    is_heading: bool = False
+    """A heading is a prose block of its own."""
 
 
 @dataclass(frozen=True, slots=True)
 class Document:
     title: str
     text: str
-    """The body and the follow-ups, cleaned: no colour codes, odd spaces, carriage returns or HTML comments."""
+    """The body and the follow-ups, cleaned: no colour codes, odd spaces, curly quotes, carriage returns, HTML comments
+    or block quote marks."""
     blocks: tuple[Block, ...]
 
 
 def split_issue(issue: Issue) -> Document:
-    posts = [text.replace("\r\n", "\n") for text in (issue.body, *issue.follow_ups)]
+    posts: list[str] = []
     blocks: list[Block] = []
-    for post, text in enumerate(posts):
-        position = 0
-        for fence in _FENCE.finditer(text):
-            blocks.append(Block("prose", text[position : fence.start()], post=post))
-            blocks.append(Block("code" if "import " in fence[2] else "output", fence[2], post=post))
-            position = fence.end()
-        blocks.append(Block("prose", text[position:], post=post))
-    return Document(issue.title, "\n\n".join(posts), tuple(block for block in blocks if block.text.strip()))
+    for post, text in enumerate((issue.body, *issue.follow_ups)):
+        regions = read_regions(clean_text(text))
+        posts.append("\n".join(line for region in regions for line in region.lines))
+        heading = ""
+        for region in regions:
+            for block in _blocks(region, heading, post, number=len(blocks)):
+                blocks.append(block)
+                heading = block.heading
+    return Document(" ".join(clean_text(issue.title).split()), "\n\n".join(posts), tuple(blocks))
+
+
+def _blocks(region: Region, heading: str, post: int, number: int) -> Iterator[Block]:
+    if region.kind == "marker":
+        return
+    lines = region.lines
+    fence = number if region.kind == "fenced" else None
+    for kind, start, end in _merged(_fenced_runs(region, heading) if fence is not None else find_runs(lines, False)):
+        for index in range(start, end) if kind == "prose" and fence is None else ():
+            if lines[index] and (title := heading_of(lines[index])):
+                if text := _joined(lines[start:index]):
+                    yield Block(kind, text, heading, post)
+                heading, start = title, index + 1
+                yield Block(kind, lines[index], heading, post, is_heading=True)
+        if text := _joined(lines[start:end]):
+            yield Block(kind, text, heading, post, fence)
+
+
+def _fenced_runs(region: Region, heading: str) -> Iterator[Run]:
+    lines = region.lines
+    if region.language in _OTHER_LANGUAGES and not any(map(_PLAIN_IMPORT().match, lines[:3])):
+        yield Run("output", 0, len(lines))
+        return
+    # Some issue forms put whatever is typed into a fence, the description included.
+    describes = region.language == "shell" and _DESCRIPTION_FIELD().match(heading)
+    first = next((line for line in lines if line.strip()), "")
+    yield from find_runs(lines, fenced=not (describes and is_sentence(first) and not is_output(first)))
+
+
+def _merged(runs: Iterator[Run]) -> list[Run]:
+    merged: list[Run] = []
+    for run in runs:
+        if merged and merged[-1].kind == run.kind:
+            merged[-1] = merged[-1]._replace(end=run.end)
+        else:
+            merged.append(run)
+    return merged
+
+
+def _joined(lines: Sequence[str]) -> str:
+    """The lines without the blank ones at either end."""
+    filled = [index for index, line in enumerate(lines) if line and not line.isspace()]
+    return "\n".join(lines[filled[0] : filled[-1] + 1]) if filled else ""

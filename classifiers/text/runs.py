@@ -1,0 +1,199 @@
+"""Finds the runs of Python and of program output in lines that no markup tells apart."""
+
+import keyword
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from classifiers.text import lines as looks
+from classifiers.text.patterns import Pattern
+from classifiers.text.python import is_statement, statement_end
+
+BlockKind = Literal["prose", "code", "output"]
+
+_DECLARATION = Pattern(r"\s*+(?:import \w|from [\w.]++ import |def \w++\(|class \w++[(:])")
+_LABEL = Pattern(r"[\w ./-]{1,60}:(?:[^=]*+$)")
+_FIRST_WORD = Pattern(r"\s*+([a-z]++)\b")
+_OPERATOR = Pattern(r"[(\[=@]|\w\.[A-Za-z_]")
+_MENTION = Pattern(r"@[\w-]++\s*+$")
+_DOCSTRING = Pattern(r"\s*+r?(?:\"\"\"|''')")
+
+
+class Run(NamedTuple):
+    kind: BlockKind
+    start: int
+    end: int
+
+
+def find_runs(lines: Sequence[str], fenced: bool) -> Iterator[Run]:
+    """Covers the lines. What is neither code nor a known kind of output is output in a fence and prose outside."""
+    filler: BlockKind = "output" if fenced else "prose"
+    covered = index = 0
+    while index < len(lines):
+        runs = _runs_at(lines, index, fenced) if lines[index].strip() else ()
+        if not runs:
+            index += 1
+            continue
+        start = _preamble_start(lines, covered, index, fenced) if runs[0].kind == "code" else index
+        if start > covered:
+            yield Run(filler, covered, start)
+        yield runs[0]._replace(start=start)
+        yield from runs[1:]
+        covered = index = runs[-1].end
+    if covered < len(lines):
+        yield Run(filler, covered, len(lines))
+
+
+def _runs_at(lines: Sequence[str], index: int, fenced: bool) -> Sequence[Run]:
+    line = lines[index]
+    if prompt := looks.PROMPT().match(line):
+        if fenced or looks.starts_code(line[prompt.end() :]):
+            return list(_session(lines, index, fenced))
+    elif looks.TRACEBACK().match(line):
+        return [Run("output", index, _traceback_end(lines, index, fenced))]
+    elif not fenced and looks.is_output(line):
+        return [Run("output", index, _log_end(lines, index))]
+    elif looks.starts_code(line) or (fenced and (looks.MAGIC().match(line) or _opens_with_docstring(lines, index))):
+        end, is_code = _code_end(lines, index, fenced)
+        if end > index:
+            return [Run("code" if is_code else "output" if fenced else "prose", index, end)]
+    return ()
+
+
+def _opens_with_docstring(lines: Sequence[str], index: int) -> bool:
+    return index < 5 and bool(_DOCSTRING().match(lines[index]))
+
+
+def _preamble_start(lines: Sequence[str], floor: int, index: int, fenced: bool) -> int:
+    """Where the comments above the code begin. Outside a fence, only those that touch it and are no headings."""
+    start = index
+    while start > floor:
+        above = lines[start - 1].strip()
+        if not (above[:1] in ("", "#") if fenced else above.startswith("#") and not _is_heading(above)):
+            break
+        start -= 1
+    return start
+
+
+def _is_heading(line: str) -> bool:
+    return line.startswith("##") and bool(looks.heading_of(line)) and not line.rstrip().endswith("#")
+
+
+def _code_end(lines: Sequence[str], start: int, fenced: bool) -> tuple[int, bool]:
+    """Where the statements that begin at `start` end, and whether they are worth calling code."""
+    end = index = start
+    valid = declarations = 0
+    while index < len(lines):
+        line = lines[index]
+        text = line.strip()
+        if not text or text[0] == "#":
+            if text and not fenced and _is_heading(text) and not lines[index - 1].strip():
+                break
+            index += 1
+            end = index if text and (fenced or end == index - 1) else end
+            continue
+        after, is_valid = _statement_at(lines, index, start, fenced)
+        if after == index:
+            break
+        valid += is_valid
+        declarations += bool(_DECLARATION().match(line))
+        end = index = after
+    return max(end, index if not valid else end), bool(valid or declarations)
+
+
+def _statement_at(lines: Sequence[str], index: int, start: int, fenced: bool) -> tuple[int, bool]:
+    """Where the statement here ends, which is `index` if there is none, and whether it is valid Python."""
+    line = lines[index]
+    if looks.MAGIC().match(line):
+        return index + 1, "time" in line
+    plain_code = looks.starts_code(line)
+    if not plain_code and (looks.is_output(line) or looks.PROMPT().match(line) or looks.SHELL().match(line)):
+        return index, False
+    if _MENTION().match(line) and not "".join(lines[index + 1 : index + 3]).lstrip().startswith(("def", "class", "@")):
+        return index, False
+    if not plain_code and not _could_be_code(lines, index, start, fenced):
+        return index, False
+    end, statement = statement_end(lines, index)
+    if is_statement("\n".join(lines[index:end]), statement.opens_block):
+        return end, True
+    if not plain_code or (looks.is_sentence(line) and not fenced and not _DECLARATION().match(line)):
+        return _skipped(index, end), False
+    # Broken code stays code, or the script would silently lose a line. It cannot reach past a blank line.
+    return next((i for i in range(index + 1, end) if not lines[i].strip()), end) if end - index < 500 else end, False
+
+
+def _skipped(index: int, end: int) -> int:
+    """A long stretch is not read twice, which keeps the time linear."""
+    return index if end - index < 20 else end
+
+
+def _could_be_code(lines: Sequence[str], index: int, start: int, fenced: bool) -> bool:
+    """Rules out words, labels and printed values, all of which can parse."""
+    line = lines[index]
+    text = line.strip()
+    word = _FIRST_WORD().match(line)
+    if (word and keyword.iskeyword(word[1])) or text == "..." or _DOCSTRING().match(line):
+        return True
+    if line[0] in " \t" and index > start and not looks.VALUE().match(line) and text[0] not in "[(":
+        return True
+    if text.isidentifier():
+        return any(text in above for above in lines[max(start, index - 200) : index])
+    if looks.VALUE().match(line) or text[0] in "-*|<":
+        return False
+    if _LABEL().match(text):
+        return lines[index - 1].rstrip().endswith(":") or _LABEL().match(lines[index - 1]) is not None
+    return any(map(str.isalpha, text[:80])) and (fenced or bool(_OPERATOR().search(text)))
+
+
+def _session(lines: Sequence[str], start: int, fenced: bool) -> Iterator[Run]:
+    """An interactive session: its input and plain results are code, and its errors and logs are output."""
+    kind: BlockKind = "code"
+    begin = end = start
+    for index in range(start, len(lines)):
+        line = lines[index]
+        if not line.strip():
+            continue
+        typed = looks.PROMPT().match(line)
+        if not typed and not fenced and index > end and not _goes_on(line):
+            break
+        now: BlockKind = "code" if typed else "output" if kind == "output" or looks.is_output(line) else "code"
+        if now != kind:
+            yield Run(kind, begin, index)
+            kind, begin = now, index
+        end = index + 1
+    yield Run(kind, begin, end)
+
+
+def _goes_on(line: str) -> bool:
+    return line.startswith((" ", "\t", "Out[", "...", "-----")) or looks.is_output(line)
+
+
+def _traceback_end(lines: Sequence[str], start: int, fenced: bool) -> int:
+    """A traceback quotes code, which must not be taken for the script."""
+    end = start + 1
+    for index in range(start + 1, len(lines)):
+        line = lines[index]
+        if not line.strip():
+            continue
+        if looks.ERROR().match(line):
+            return index + 1 if fenced else _log_end(lines, index)
+        if looks.PROMPT().match(line):
+            break
+        after_gap = index > end and line[0] not in " \t"
+        if after_gap and (_DECLARATION().match(line) or (not fenced and _is_prose(line))):
+            break
+        end = index + 1
+    return end
+
+
+def _log_end(lines: Sequence[str], start: int) -> int:
+    for index in range(start + 1, len(lines)):
+        line = lines[index]
+        if not line.strip() or looks.PROMPT().match(line) or looks.TRACEBACK().match(line):
+            return index
+        if _DECLARATION().match(line) or looks.heading_of(line) or line.startswith(("I ", "We ", "- ", "* ")):
+            return index
+    return len(lines)
+
+
+def _is_prose(line: str) -> bool:
+    return not looks.is_output(line) and (looks.is_sentence(line) or bool(looks.heading_of(line)))
