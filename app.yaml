@@ -6,7 +6,7 @@ url: https://example.com
 redirect_url: https://example.com/setup
 hook_attributes:
   url: https://example.com/webhook
-public: false
+public: false # whoever can install the App can have code run on your runners
 default_permissions:
   issues: write # the comment, labels and reactions
   contents: read # .github/triage.yml

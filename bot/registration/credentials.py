@@ -47,7 +47,20 @@ def load_credentials(home: Path) -> Credentials | None:
         raise TriageError(f"{path} is damaged. Restore it, or remove it and run `triage setup`.") from None
 
 
-def save_credentials(home: Path, credentials: Credentials) -> Path:
+def prepare_to_save(home: Path) -> None:
+    """GitHub hands the key over once, so whatever would keep us from storing it must show beforehand."""
+    path = credentials_file(home)
+    try:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=home, buffering=0) as probe:
+            probe.write(bytes(4096))
+    except OSError as error:
+        raise TriageError(f"Cannot write to {home}: {error.strerror}. Set TRIAGE_HOME to a folder of yours.") from None
+    if path.exists():
+        raise TriageError(f"An App is already registered in {path}. To register another, move that file away.")
+
+
+def save_credentials(home: Path, credentials: Credentials) -> None:
     """The file appears whole or not at all, and is never readable by others."""
     fields = {name: value.get_secret_value() if isinstance(value, SecretStr) else value for name, value in credentials}
     descriptor, draft = tempfile.mkstemp(dir=home, prefix=".credentials-")
@@ -55,4 +68,4 @@ def save_credentials(home: Path, credentials: Credentials) -> Path:
         json.dump(fields, file, indent=2)
         file.flush()
         os.fsync(descriptor)
-    return Path(draft).replace(credentials_file(home))
+    Path(draft).replace(credentials_file(home))

@@ -1,7 +1,9 @@
 """One job, run in a thread of its own so that the lease can be kept meanwhile."""
 
 import logging
+import math
 import threading
+import time
 from collections.abc import Callable, Mapping
 
 from pydantic import ValidationError
@@ -14,6 +16,9 @@ log = logging.getLogger(__name__)
 
 Execute = Callable[[Job, Progress], Result]
 
+OVERTIME_SECONDS = 3600
+"""A job's limit covers its runs, and building environments comes on top. Beyond this, something is stuck."""
+
 
 class Cancelled(BaseException):
     """Not an Exception, so that nothing on its way up mistakes it for a failure of the job."""
@@ -24,12 +29,17 @@ class Attempt:
         self.cancelled = threading.Event()
         self.step = ""
         self.result: Result | None = None
+        self._deadline = math.inf
         self._thread = threading.Thread(target=self._run, args=(job, execute), name="job", daemon=True)
         self._thread.start()
 
     def wait(self, seconds: float) -> bool:
-        """Whether it has ended. It then has a result, unless it was cancelled."""
+        """Whether it is over. It then has a result, unless it was cancelled."""
         self._thread.join(seconds)
+        if self._thread.is_alive() and time.monotonic() > self._deadline:
+            log.error("Leaving a job that is stuck at: %s", self.step)
+            self.result = Result(verdict="inconclusive", reason="The runner got stuck, and gave up on this job.")
+            return True
         return not self._thread.is_alive()
 
     def _run(self, fields: Mapping[str, object], execute: Execute) -> None:
@@ -39,6 +49,7 @@ class Attempt:
             log.error("This release cannot read the job. Upgrade the runner to the server's release.")
             self.result = not_run("The runner is too old for this job, and needs an upgrade.")
             return
+        self._deadline = time.monotonic() + job.limits.job_seconds + OVERTIME_SECONDS
         log.info("Starting a %s of script %.12s", job.task, job.digest)
         try:
             self.result = execute(job, self._progress)

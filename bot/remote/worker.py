@@ -5,13 +5,13 @@ import socket
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 from typing import Protocol, TypeVar
 
 from bot.remote.attempt import Attempt, Execute
-from bot.remote.protocol import Machine, Offer, as_line
+from bot.remote.protocol import Machine, Offer, as_line, deliverable
 from bot.settings import load_settings
 from repro_runner.job import Job
 from repro_runner.lab import Progress
@@ -52,12 +52,15 @@ class Worker:
     machine: Machine
     execute: Execute
     stop: threading.Event
+    busy: threading.Lock = field(default_factory=threading.Lock)
+    """Held while we owe the queue an answer."""
 
     def work(self) -> None:
         """Runs one job at a time until `stop` is set."""
         while not self.stop.is_set():
             if offer := self._insist(lambda: self.source.claim(self.machine)):
-                self._serve(offer)
+                with self.busy:
+                    self._serve(offer)
 
     def _serve(self, offer: Offer) -> None:
         attempt = Attempt(offer.job, self.execute)
@@ -70,7 +73,7 @@ class Worker:
             log.info("Stopping, so the job goes back to the queue")
             self._insist(lambda: self.source.release(offer.lease))
         elif attempt.result is not None:
-            self._deliver(offer.lease, attempt.result)
+            self._deliver(offer.lease, deliverable(attempt.result))
 
     def _keep_lease(self, offer: Offer, attempt: Attempt) -> None:
         """Goes on after a cancellation until the current step ends, so that jobs never overlap and we stay online."""
@@ -110,9 +113,10 @@ class Worker:
 
 def open_worker(source: JobSource, home: Path, stop: threading.Event) -> Worker:
     """A worker that runs jobs in this machine's lab, within this machine's limits."""
-    from repro_runner.execute import execute
     from repro_runner.local_lab import open_lab
     from repro_runner.settings import RunnerSettings
+
+    from repro_runner.execute import execute
 
     limits = load_settings(RunnerSettings).limits
     lab = open_lab(home)

@@ -14,7 +14,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, delete, insert, select, update
 
 from bot.database.tables import run_jobs, runners
-from bot.remote.protocol import Machine, Offer
+from bot.remote.protocol import Machine, Offer, storable
 from bot.runs.fleet import need_of, read_fleet, record_runner, touch_runner
 from bot.runs.settings import QueueSettings
 from bot.runs.tokens import fingerprint
@@ -58,7 +58,7 @@ class Ledger:
                 stranded=need not in read_fleet(self.connection, self.settings, self.now).needs_met,
                 attempts=0,
                 created_at=self.now,
-                job=job.model_dump_json(),
+                job=storable(job).model_dump_json(),
             )
         )
         return True

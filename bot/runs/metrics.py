@@ -51,7 +51,7 @@ def _job_figures(connection: Connection, now: float) -> Iterator[Metric]:
 
 def _tally(connection: Connection, name: str, description: str, column: str, values: tuple[str, ...]) -> Metric:
     query = select(run_jobs.c[column], func.count()).group_by(run_jobs.c[column])
-    counted = {value: count for value, count in connection.execute(query)}
+    counted = dict(connection.execute(query).all())
     family = GaugeMetricFamily(name, description, labels=[column])
     for value in values:
         family.add_metric([value], counted.get(value, 0))
