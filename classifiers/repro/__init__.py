@@ -1,0 +1,1 @@
+"""Recovers the script that shows a reported failure."""

@@ -1,0 +1,72 @@
+"""What the words around a piece of code say that it is for."""
+
+from typing import Literal
+
+from classifiers.text.patterns import Pattern
+
+Outcome = Literal["fails", "works"]
+
+_REACH = 300
+_FAILS = Pattern(
+    r"(?:\bnot|n't|\bnever|no longer) (?:\w{1,12} )?(?:work|run|pass|succeed|compile|correct|ok\b|fine)"
+    r"|\b(?:fail|crash|raise|throw|break|broke|error|exception|seg ?fault|segmentation|abort|hang|wrong|incorrect"
+    r"|nans?\b|dies\b|bug\b|blows up|used to work|unexpected|leak|trigger)|报错|错误|失败|崩溃|エラー"
+)
+_DENIED_FAILURE = Pattern(
+    r"(?:\bno|\bnot|n't|\bwithout|\bnever|\bavoids?|\bfix(?:es)?) (?:\w{1,10} ){0,2}"
+    r"(?:fail|crash|raise|throw|error|exception|seg ?fault|hang|problem|issue|bug|trigger)\w*+"
+    r"|(?:error|problem|crash|issue|bug) (?:goes away|disappears|is gone)"
+)
+_WORKS = Pattern(
+    r"\b(?:works?\b(?! with)|worked|working (?:version|code|variant)|(?:is|are|runs?) (?:fine|ok|correct)|passes"
+    r"|succeeds|as expected|correctly|work-?arounds?|work(?:ed|ing)? around)|正常"
+)
+_REMEDY = Pattern(
+    r"\bwork(?:ed|ing)?[- ]?around|\b(?:the|a|my|possible|potential|suggested|proposed|simple) (?:fix|solution)\b"
+    r"|\b(?:fixed|solved|resolved|avoided) (?:it |this )?(?:by|with)\b|\bi (?:propose|suggest)\b|would be (?:nice|great)"
+)
+_REPRO = Pattern(
+    r"\brepro|\bm[wr]e\b|\bmc?ve\b|\bminimal|\bminified|\bstandalone|self-contained|\bpoc\b|test ?case|复现"
+)
+_REVISION = Pattern(r"\b(?:simpler|smaller|shorter|simplified|reduced|corrected|updated|minimal|sorry)\b")
+_ASIDE_HEADING = Pattern(
+    r"work-?around|\bfix\b|solution|propos|pitch|alternatives|suggest|root cause|^\W{0,4}expected (?!vs|and)"
+    r"|the expected|^\W{0,4}(?:location|analysis|cause)\b"
+)
+_SYSTEM_HEADING = Pattern(r"system info|environment|versions?\b|runtime information")
+_SENTENCE_END = Pattern(r"(?<=[a-z)`]{2}[.!?])\s++(?=[A-Z])|\n\s*+\n|[。！]")
+
+
+def last_sentence(text: str) -> str:
+    return _SENTENCE_END().split(text[-_REACH:].strip())[-1].lower()
+
+
+def first_sentence(text: str) -> str:
+    return _SENTENCE_END().split(text[:_REACH].strip())[0].lower()
+
+
+def outcome_in(sentence: str) -> Outcome | None:
+    """None where the sentence says both or neither."""
+    rest, denials = _DENIED_FAILURE().subn("", sentence)
+    rest, failures = _FAILS().subn("", rest)
+    works = bool(denials or _WORKS().search(rest))
+    return None if works == bool(failures) else "works" if works else "fails"
+
+
+def offers_repro(words: str) -> bool:
+    return bool(_REPRO().search(words))
+
+
+def offers_revision(sentence: str) -> bool:
+    return bool(_REVISION().search(sentence))
+
+
+def is_aside(heading: str, lead_in: str) -> bool:
+    """Whether the code is a workaround, a proposal or the library's own source."""
+    if offers_repro(lead_in) or offers_repro(heading):
+        return False
+    return bool(_ASIDE_HEADING().search(heading) or _REMEDY().search(lead_in))
+
+
+def is_about_system(heading: str) -> bool:
+    return bool(_SYSTEM_HEADING().search(heading))

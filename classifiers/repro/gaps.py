@@ -1,0 +1,160 @@
+"""Says what a script lacks, apart from names: a call, a file, an argument or the reporter's own module."""
+
+import ast
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from classifiers.repro.echo import is_probe
+from classifiers.repro.names import Names, called_name, dotted_name
+from classifiers.repro.rules import load_rules
+from classifiers.text.patterns import Pattern
+
+_Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+_PLACEHOLDER_MODULE = Pattern(r"\.|(?:my|your|our)_?(?:mod|lib|pack|pkg|proj|code|util|data|net)|(?:my|your)_")
+_PATH_ARGUMENTS = ("file", "fname", "filename", "filepath", "path", "model_path", "f", "directory", "saved_model_dir")
+
+
+def does_something(body: Sequence[ast.stmt]) -> bool:
+    """Whether the top level goes beyond imports, definitions, constants and questions about versions."""
+    return any(_acts(node) for node in body)
+
+
+def _acts(node: ast.stmt) -> bool:
+    if isinstance(node, ast.Import | ast.ImportFrom | _Definition):
+        return False
+    if isinstance(node, ast.Expr) and is_probe(node.value):
+        return False
+    return any(isinstance(part, ast.Call | ast.Assert | ast.Raise) for part in ast.walk(node)) or (
+        isinstance(node, ast.Expr) and isinstance(node.value, ast.Attribute | ast.Subscript | ast.BinOp | ast.Compare)
+    )
+
+
+def missing_call(body: Sequence[ast.stmt], names: Names) -> str | None:
+    """Names the function that nobody calls, if the script does nothing but prepare for it."""
+    unused = [node for node in body if isinstance(node, _Definition) and node.name not in names.used]
+    unused = [node for node in unused if node.name != "_" and not _is_registered(node)]
+    if not unused or any(dotted_name(call.func).endswith(("test.main", "run_tests")) for call in names.calls):
+        return None
+    last = unused[-1]
+    others = {node.name for node in body if isinstance(node, _Definition)}
+    for node in body:
+        if _acts(node) and not _prepares(node):
+            if node.lineno > last.lineno or not others.isdisjoint(_names_in(node)):
+                return None
+        elif _acts(node) and node.lineno > last.lineno and not others.isdisjoint(_names_in(node)):
+            return None
+    if isinstance(last, ast.ClassDef):
+        return f"code that uses {short(last.name)}"
+    return f"a call to {short(last.name)}" + (", with inputs" if last.args.args or last.args.posonlyargs else "")
+
+
+def _is_registered(node: _Definition) -> bool:
+    """`@f.defjvp` and its kin hand the function to a library, which calls it."""
+    decorators = (item.func if isinstance(item, ast.Call) else item for item in node.decorator_list)
+    return any(dotted_name(item).rpartition(".")[2].startswith(("def", "register")) for item in decorators)
+
+
+def _prepares(node: ast.stmt) -> bool:
+    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+        name = called_name(node.value)
+        return name in load_rules("calls")["setup"] or name.startswith(("def", "register"))
+    return False
+
+
+def _names_in(node: ast.AST) -> set[str]:
+    return {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
+
+
+def missing_inputs(tree: ast.Module, names: Names, code: str, issue_text: str) -> Iterator[str]:
+    for module in sorted(names.modules):
+        if _is_local(module, issue_text):
+            yield f"the reporter's own module {short(module)}"
+    for path in _files_read(tree, names.calls, code):
+        yield f"the data at {short(path)}" if "://" in path else f"the file {short(path)}"
+    if ("sys.argv[1]" in code and "len(sys.argv)" not in code) or any(map(_is_required_argument, names.calls)):
+        yield "the command-line arguments"
+    if "..." in code and any(map(_is_elided, ast.walk(tree))):
+        yield "the code that `...` stands for"
+
+
+def _is_local(module: str, issue_text: str) -> bool:
+    if module in load_rules("calls")["local_modules"] or _PLACEHOLDER_MODULE().match(module):
+        return True
+    if module in sys.stdlib_module_names or module in load_rules("imports")["modules"]:
+        return False
+    return any(f"{mark}{module}.py" in issue_text for mark in " `*\n")
+
+
+def _files_read(tree: ast.Module, calls: Sequence[ast.Call], code: str) -> Iterator[str]:
+    rules = load_rules("calls")
+    readers = [call for call in calls if called_name(call) in rules["readers"] and not _opens_to_write(call)]
+    readers = [call for call in readers if not dotted_name(call.func).endswith(tuple(rules["catalogues"]))]
+    if not readers:
+        return
+    constants = _constants(tree)
+    read = Counter(path for call in readers if (path := _path_given(call, constants)))
+    # Any other call that is given the same path may be the one that writes it.
+    others = (call for call in set(calls) - set(readers) if called_name(call) not in ("print", "exists", "join"))
+    written = {_text_of(value, constants) for call in others for value in _arguments(call)}
+    for path in read:
+        made_here = any(
+            other and len(other) > 2 and path.removeprefix("./").startswith(other.removeprefix("./"))
+            for other in written
+        )
+        if not made_here and path not in written and not path.startswith(("/proc/", "/dev/", "/sys/")):
+            yield path
+
+
+def _arguments(call: ast.Call) -> list[ast.expr]:
+    return [*call.args, *(keyword.value for keyword in call.keywords)]
+
+
+def _constants(tree: ast.Module) -> dict[str, str]:
+    return {
+        node.targets[0].id: node.value.value
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name)
+        if isinstance(node.value, ast.Constant) and isinstance(node.value.value, str)
+    }
+
+
+def _path_given(call: ast.Call, constants: dict[str, str]) -> str | None:
+    given = call.args[:1] or [keyword.value for keyword in call.keywords if keyword.arg in _PATH_ARGUMENTS]
+    return _text_of(given[0], constants) if given else None
+
+
+def _text_of(node: ast.expr, constants: dict[str, str]) -> str | None:
+    if isinstance(node, ast.Name):
+        return constants.get(node.id)
+    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
+
+
+def _opens_to_write(call: ast.Call) -> bool:
+    modes = [*call.args[1:2], *(keyword.value for keyword in call.keywords if keyword.arg == "mode")]
+    return any((_text_of(mode, {}) or "").startswith(("w", "a", "x")) for mode in modes)
+
+
+def _is_required_argument(call: ast.Call) -> bool:
+    if called_name(call) != "add_argument" or not call.args:
+        return False
+    options = {keyword.arg: keyword.value for keyword in call.keywords}
+    if (_text_of(call.args[0], {}) or "-").startswith("-"):
+        return getattr(options.get("required"), "value", False) is True
+    return "nargs" not in options
+
+
+def _is_elided(node: ast.AST) -> bool:
+    values: list[ast.expr] = []
+    if isinstance(node, ast.Assign):
+        values = [node.value]
+    elif isinstance(node, ast.Call) and "einsum" not in called_name(node):
+        values = _arguments(node)
+    elif isinstance(node, ast.List):
+        values = node.elts
+    return any(isinstance(value, ast.Constant) and value.value is ... for value in values)
+
+
+def short(text: str) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= 80 else text[:77] + "..."

@@ -1,0 +1,67 @@
+"""Supplies the imports that everyone knows, from the table in imports.toml."""
+
+import ast
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from classifiers.repro.names import Names
+from classifiers.repro.rules import load_rules
+
+
+def framework_of(names: Collection[str], text: str) -> str | None:
+    """The framework that the script uses, or else the one that the issue names."""
+    frameworks: dict[str, Any] = load_rules("imports")["frameworks"]
+    used = (name for name, rules in frameworks.items() if any(sign in names for sign in rules["signs"]))
+    return next(used, None) or next((name for name in frameworks if name in text.lower()), None)
+
+
+def obvious_import(name: str, attributes: Collection[str], framework: str | None) -> str | None:
+    """The statement that defines `name`, of which the script takes these attributes."""
+    rules = load_rules("imports")
+    homonym = rules["homonyms"].get(name)
+    if homonym and attributes and set(attributes) <= set(homonym["attributes"]):
+        return str(homonym["statement"]) if name != "nn" or framework == "jax" else None
+    for table in (rules["frameworks"].get(framework, {}), rules):
+        if attributes and name in table.get("aliases", ()):
+            return str(table["aliases"][name])
+        if name in table.get("names", ()) and not attributes:
+            return str(table["names"][name])
+        for module, members in table.get("members", {}).items():
+            if name in members:
+                return f"from {module} import {name}"
+    return f"import {name}" if attributes and name in rules["modules"] else None
+
+
+def with_imports(code: str, tree: ast.Module, names: Names, statements: Mapping[str, str]) -> str:
+    """Adds each name's statement as late as the opening lines allow, since some variables are read on import."""
+    lines = code.split("\n")
+    body_start = next((_first_line(node) for node in tree.body if not _is_preamble(node)), len(lines) + 1)
+    added: dict[int, list[str]] = {}
+    for name, statement in statements.items():
+        first_use = names.undefined.get(name, body_start)
+        place = max((start for node in tree.body if (start := _first_line(node)) <= first_use), default=1)
+        added.setdefault(_after_code(lines, tree, min(place, body_start)), []).append(statement)
+    for index in sorted(added, reverse=True):
+        gap = [""] if index < len(lines) and lines[index].strip() and not lines[index].startswith("import ") else []
+        lines[index:index] = [*sorted(set(added[index]), key=lambda text: (text.startswith("from"), text)), *gap]
+    return "\n".join(lines)
+
+
+def _first_line(node: ast.stmt) -> int:
+    return min([node.lineno, *(decorator.lineno for decorator in getattr(node, "decorator_list", ()))])
+
+
+def _after_code(lines: list[str], tree: ast.Module, line: int) -> int:
+    """The index after the last statement above `line`, so that a comment stays with the code that it describes."""
+    ends = [node.end_lineno for node in tree.body if node.end_lineno and node.end_lineno < line]
+    header_ends = [index + 1 for index, text in enumerate(lines[: line - 1]) if text.startswith(("#!", "# ///"))]
+    return max(ends or header_ends or [0])
+
+
+def _is_preamble(node: ast.stmt) -> bool:
+    match node:
+        case ast.Import() | ast.ImportFrom() | ast.Expr(value=ast.Constant()):
+            return True
+        case ast.Assign(targets=[ast.Subscript(value=ast.Attribute(attr="environ"))]):
+            return True
+    return False

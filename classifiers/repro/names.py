@@ -1,0 +1,74 @@
+"""The names that a piece of code defines, uses and lacks."""
+
+import ast
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+
+@dataclass(slots=True)
+class Names:
+    defined: set[str] = field(default_factory=set)
+    """At the top level, imports included."""
+    imported: dict[str, str] = field(default_factory=dict)
+    """Each imported name's statement."""
+    undefined: dict[str, int] = field(default_factory=dict)
+    """The line on which each is first used."""
+    used: set[str] = field(default_factory=set)
+    attributes: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    """`jnp.ones` puts `ones` under `jnp`."""
+    modules: set[str] = field(default_factory=set)
+    """Top-level modules. A relative import keeps its dot."""
+    calls: list[ast.Call] = field(default_factory=list)
+    has_star_import: bool = False
+
+
+def read_names(tree: ast.Module) -> Names | None:
+    """None for code that is nested too deeply to follow."""
+    from pyflakes import checker, messages
+
+    try:
+        checked = checker.Checker(tree, withDoctest=False)
+    except RecursionError:
+        return None
+    names = Names()
+    for name, binding in checked.deadScopes[-1].items():
+        if not isinstance(binding, checker.Builtin):
+            names.defined.add(name)
+            if isinstance(binding, checker.Importation):
+                names.imported[name] = binding.source_statement
+    for message in sorted(checked.messages, key=lambda message: message.lineno):
+        if isinstance(message, messages.UndefinedName | messages.ImportStarUsage):
+            names.undefined.setdefault(message.message_args[0], message.lineno)
+    for node in ast.walk(tree):
+        _note(node, names)
+    return names
+
+
+def _note(node: ast.AST, names: Names) -> None:
+    if isinstance(node, ast.Name):
+        if isinstance(node.ctx, ast.Load):
+            names.used.add(node.id)
+    elif isinstance(node, ast.Attribute):
+        if isinstance(node.value, ast.Name):
+            names.attributes[node.value.id].add(node.attr)
+    elif isinstance(node, ast.Call):
+        names.calls.append(node)
+    elif isinstance(node, ast.Import):
+        names.modules.update(alias.name.partition(".")[0] for alias in node.names)
+    elif isinstance(node, ast.ImportFrom):
+        names.modules.add("." * node.level + (node.module or "").partition(".")[0])
+        names.has_star_import |= node.names[0].name == "*"
+
+
+def dotted_name(node: ast.expr) -> str:
+    """`a.b.c` for that expression. A call or a subscript on the way leaves its part empty: `.c`."""
+    parts = []
+    while isinstance(node, ast.Attribute):
+        parts.append(node.attr)
+        node = node.value
+    return ".".join([node.id if isinstance(node, ast.Name) else "", *reversed(parts)])
+
+
+def called_name(call: ast.Call) -> str:
+    """The last part of the name that is called."""
+    return dotted_name(call.func).rpartition(".")[2]

@@ -1,0 +1,42 @@
+"""Recovers the reporter's script. Every change to it is disclosed, and no logic or input is ever made up."""
+
+from collections.abc import Sequence
+
+from classifiers.facts import Repro
+from classifiers.issue import Attachment
+from classifiers.repro.attached import attached_snippets
+from classifiers.repro.choice import choose_script
+from classifiers.repro.commands import command_variables
+from classifiers.repro.links import script_links
+from classifiers.repro.script import build_script
+from classifiers.repro.snippets import find_snippets
+from classifiers.text.blocks import Document
+
+
+def recover_repro(document: Document, attachments: Sequence[Attachment] = ()) -> Repro:
+    issue_text = f"{document.title}\n{document.text}"
+    repro = choose_script(find_snippets(document.blocks), issue_text)
+    if not repro.can_run:
+        links = script_links(document.blocks)
+        if attached := _best_attached(attachments, issue_text):
+            repro = attached.model_copy(update={"links": links})
+        elif links:
+            return repro.model_copy(update={"status": "external", "links": links})
+    variables = command_variables(document.blocks) if repro.code else {}
+    return repro.model_copy(update={"variables": variables}) if variables else repro
+
+
+def _best_attached(attachments: Sequence[Attachment], issue_text: str) -> Repro | None:
+    """The first file that can run, those that are named as a repro or in the issue before the others."""
+    fragment = None
+    for attachment in sorted(attachments, key=lambda item: (not _is_named_repro(item), item.name not in issue_text)):
+        if snippets := attached_snippets(attachment):
+            repro = build_script(snippets, {}, issue_text)
+            if repro.can_run:
+                return repro
+            fragment = fragment or repro
+    return fragment
+
+
+def _is_named_repro(attachment: Attachment) -> bool:
+    return any(word in attachment.name.lower() for word in ("repro", "minimal", "mwe", "bug"))

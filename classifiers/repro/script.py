@@ -1,0 +1,120 @@
+"""Joins snippets into one script, with its imports and prints, and judges whether it can run."""
+
+import ast
+import sys
+from collections.abc import Mapping, Sequence
+
+from classifiers.facts import Repro
+from classifiers.repro.echo import procedures, with_echoes
+from classifiers.repro.gaps import does_something, missing_call, missing_inputs, short
+from classifiers.repro.imports import framework_of, obvious_import, with_imports
+from classifiers.repro.names import Names, read_names
+from classifiers.repro.snippets import Snippet
+from classifiers.text.python import MAX_SOURCE, first_bad_line, parse
+
+_MAX_NAMES = 6
+_MAX_GAPS = 6
+
+
+def build_script(parts: Sequence[Snippet], known_imports: Mapping[str, str], issue_text: str) -> Repro:
+    """`known_imports` are those that the reporter wrote elsewhere in the issue. They outrank the obvious ones."""
+    code, repairs = _joined(parts)
+    tree = parse(code)
+    names = parts[0].names if len(parts) == 1 else read_names(tree) if tree else None
+    if tree is None or names is None or any(part.tree is None for part in parts):
+        return _unreadable(code, repairs)
+    imports = _imports_for(names, known_imports, issue_text)
+    missing = _gaps(parts, tree, names, imports, code, issue_text)
+    if imports:
+        code = with_imports(code, tree, names, imports)
+        repairs += [f"added `{statement}`" for statement in dict.fromkeys(imports.values())]
+    if not missing and first_bad_line(code):
+        return _unreadable(code, repairs)
+    modules = names.modules | {statement.split()[1].partition(".")[0] for statement in imports.values()}
+    return Repro(
+        status="fragment" if missing else "repaired" if repairs else "runnable",
+        code=code.strip("\n") + "\n",
+        repairs=tuple(repairs),
+        missing=tuple(missing[:_MAX_GAPS]),
+        modules=tuple(sorted(name for name in modules - sys.stdlib_module_names if name.isidentifier())),
+        echoed=tuple(line for part in parts for line in part.echoed),
+    )
+
+
+def _joined(parts: Sequence[Snippet]) -> tuple[str, list[str]]:
+    quiet = {name for part in parts if part.tree for name in procedures(part.tree)}
+    pieces, printed = [], 0
+    for part in parts:
+        echoes = part.tree is not None and part.is_interactive
+        code, count = with_echoes(part.code, part.tree, part.answers, quiet) if part.tree and echoes else (part.code, 0)
+        pieces.append(code.strip("\n") if len(parts) > 1 else code)
+        printed += count
+    repairs = list(dict.fromkeys(repair for part in parts for repair in part.repairs))
+    if len(parts) > 1:
+        repairs.insert(0, f"joined {len(parts)} code blocks")
+    if printed:
+        repairs.append(
+            "printed the value of " + (f"{printed} bare expressions" if printed > 1 else "a bare expression")
+        )
+    return "\n\n".join(pieces), repairs
+
+
+def _unreadable(code: str, repairs: list[str]) -> Repro:
+    if len(code) > MAX_SOURCE:
+        return Repro(status="fragment", missing=(f"a script of at most {MAX_SOURCE:,} characters",))
+    code = code.strip("\n") + "\n"
+    line = first_bad_line(code)
+    gap = f"valid Python at line {line}" if line else "a script with less deeply nested expressions"
+    return Repro(status="fragment", code=code, repairs=tuple(repairs), missing=(gap,))
+
+
+def _imports_for(names: Names, known: Mapping[str, str], issue_text: str) -> dict[str, str]:
+    wanted = [name for name in names.undefined if name not in names.defined or name in names.imported]
+    if names.has_star_import:
+        wanted = [name for name in wanted if name in ("jax", "jnp", "np", "tf", "torch")]
+    if not wanted:
+        return {}
+    framework = framework_of(names.used | names.modules, issue_text)
+    found = {
+        name: names.imported.get(name)
+        or known.get(name)
+        or obvious_import(name, names.attributes.get(name, ()), framework)
+        for name in wanted[:200]
+    }
+    return {name: statement for name, statement in found.items() if statement}
+
+
+def _gaps(
+    parts: Sequence[Snippet], tree: ast.Module, names: Names, imports: Mapping[str, str], code: str, issue_text: str
+) -> list[str]:
+    gaps = []
+    last = parts[-1]
+    fails_on_definition = last.raised or last.is_in_traceback
+    call = None if fails_on_definition else missing_call(tree.body, names)
+    if call:
+        gaps.append(call)
+    elif not (does_something(tree.body) or fails_on_definition or (last.context.error and names.modules)):
+        gaps.append("code that shows the failure")
+    undefined = [] if names.has_star_import else [name for name in names.undefined if name not in imports]
+    if not call:
+        undefined = _reachable(undefined, tree, names)
+    if undefined:
+        listed = ", ".join(map(short, undefined[:_MAX_NAMES]))
+        more = f" and {len(undefined) - _MAX_NAMES} more" if len(undefined) > _MAX_NAMES else ""
+        gaps.append(f"the definition{'s' if len(undefined) > 1 else ''} of {listed}{more}")
+    return gaps + list(missing_inputs(tree, names, code, issue_text))
+
+
+def _reachable(undefined: list[str], tree: ast.Module, names: Names) -> list[str]:
+    """Leaves out the names that only an unused function needs."""
+    if not undefined:
+        return []
+    idle = (ast.FunctionDef, ast.AsyncFunctionDef)
+    live: list[ast.AST] = []
+    for node in tree.body:
+        if isinstance(node, idle) and node.name not in names.used and not node.decorator_list:
+            live += [node.args, node.returns] if node.returns else [node.args]
+        else:
+            live.append(node)
+    needed = {part.id for node in live for part in ast.walk(node) if isinstance(part, ast.Name)}
+    return [name for name in undefined if name in needed]

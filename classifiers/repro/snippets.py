@@ -1,0 +1,154 @@
+"""Collects each piece of Python in an issue, and makes it parse where that takes no invention."""
+
+import ast
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import groupby, islice
+
+from classifiers.repro import cues
+from classifiers.repro.commands import inline_scripts
+from classifiers.repro.context import Context, read_context, shows_error
+from classifiers.repro.echo import is_probe
+from classifiers.repro.indentation import restore_indentation
+from classifiers.repro.names import Names, read_names
+from classifiers.repro.sessions import Step, Transcript, read_transcript
+from classifiers.text.blocks import Block
+from classifiers.text.patterns import Pattern
+from classifiers.text.python import MAX_SOURCE, parse
+
+_MAX_SNIPPETS = 40
+# Markdown shows `__init__` as a bold "init", and that is what a copy of the page holds.
+_EATEN_UNDERSCORES = Pattern(
+    r"(?:(?<=\bdef )|(?<=\)\.))(?:\*\*)?(init)(?:\*\*)?(?=\((?:self|\)))|(?<=\bif )(?:\*\*)?(name)(?:\*\*)?(?= ?== ?['\"]\W{0,2}main)"
+    r"|(?<=name == ['\"])(?:\*\*)?(main)(?:\*\*)?(?=['\"]:)"
+)
+
+
+@dataclass(eq=False)
+class Snippet:
+    code: str
+    tree: ast.Module | None
+    context: Context
+    repairs: list[str] = field(default_factory=list)
+    echoed: list[str] = field(default_factory=list)
+    answers: dict[int, bool] = field(default_factory=dict)
+    """For the last line of each input, whether the report shows that it printed something."""
+    raised: bool = False
+    """Its own paste ends in an error."""
+    is_loose: bool = False
+    """It is a line or two among sentences."""
+    is_interactive: bool = True
+
+    @cached_property
+    def names(self) -> Names:
+        names = read_names(self.tree) if self.tree else None
+        if names is None:
+            self.tree = None
+        return names or Names()
+
+    @cached_property
+    def is_in_traceback(self) -> bool:
+        """Whether the error that follows quotes one of its top-level lines."""
+        error = self.context.error[:5000]
+        lines = (line.partition("  #")[0].strip() for line in self.code.split("\n")[-200:] if line[:1].strip())
+        return bool(error) and any(len(line) > 8 and line in error for line in lines)
+
+    @property
+    def is_seen_to_fail(self) -> bool:
+        return self.raised or self.is_in_traceback or self.context.error_is_adjacent
+
+
+def find_snippets(blocks: Sequence[Block]) -> list[Snippet]:
+    found, size = [], 0
+    for snippet in islice(_snippets(blocks), _MAX_SNIPPETS):
+        size += len(snippet.code)
+        if size > 2 * MAX_SOURCE and found:
+            break
+        found.append(snippet)
+    return found
+
+
+def _snippets(blocks: Sequence[Block]) -> Iterator[Snippet]:
+    for start, end in _pastes(blocks):
+        paste = blocks[start:end]
+        if any(block.kind == "code" for block in paste):
+            for transcript in _transcripts(paste):
+                snippet = make_snippet(transcript, read_context(blocks, start, end))
+                snippet.is_loose = paste[0].fence is None and snippet.code.count("\n") < 2
+                if snippet.code:
+                    yield snippet
+        for index in range(start, end):
+            yield from _given_to_python(blocks, index)
+
+
+def _pastes(blocks: Sequence[Block]) -> Iterator[tuple[int, int]]:
+    """The spans of blocks that were pasted together: one fence, or code and output with no prose between."""
+    start = 0
+    for _, group in groupby(blocks, key=lambda block: (block.post, block.fence, block.kind == "prose")):
+        end = start + sum(1 for _ in group)
+        yield start, end
+        start = end
+
+
+def _transcripts(paste: Sequence[Block]) -> Iterator[Transcript]:
+    if not any(" -c " in block.text and any(inline_scripts(block.text)) for block in paste[:1]):
+        yield read_transcript((block.kind == "code", block.text) for block in paste)
+
+
+def _given_to_python(blocks: Sequence[Block], index: int) -> Iterator[Snippet]:
+    block = blocks[index]
+    text = block.text
+    if " -c " not in text:
+        return
+    # A script of several lines was split from its command.
+    for following in blocks[index + 1 : index + 3] if block.fence is not None else ():
+        text += "\n" + following.text if following.fence == block.fence else ""
+    for source, start, end in inline_scripts(text):
+        if start < len(block.text) and block.kind != "code":
+            lead_in = cues.last_sentence(text[max(0, start - 300) : start]) if block.kind == "prose" else None
+            context = read_context(blocks, index, index + 1, lead_in)
+            snippet = make_snippet(read_transcript([(True, source)]), replace(context, has_output=True))
+            snippet.repairs.insert(0, "took the script out of a `python -c` command")
+            snippet.raised = block.kind == "output" and shows_error(text[end : end + 3000].partition(" -c ")[0])
+            snippet.is_interactive = False
+            yield snippet
+
+
+def make_snippet(transcript: Transcript, context: Context) -> Snippet:
+    steps = [step for step in transcript.steps if any(map(str.strip, step.lines))]
+    lines: list[str] = []
+    answers: dict[int, bool] = {}
+    shows_results = any(step.results or step.messages for step in steps)
+    for step in steps:
+        typed = textwrap.dedent("\n".join(step.lines)) if len(steps) > 1 and step.at_prompt else "\n".join(step.lines)
+        lines += typed.rstrip().split("\n")
+        if step.results or (step.at_prompt and shows_results and not step.messages and step is not steps[-1]):
+            answers[len(lines)] = bool(step.results)
+    code, tree, repairs = _made_to_parse("\n".join(lines))
+    echoed = [line for step in steps if step.results and not _asks_for_version(step) for line in step.results]
+    raised = any(step.raised for step in steps)
+    return Snippet(code, tree, context, transcript.repairs + repairs, echoed, answers, raised)
+
+
+def _asks_for_version(step: Step) -> bool:
+    tree = parse(step.lines[0]) if len(step.lines) == 1 else None
+    return tree is not None and any(isinstance(node, ast.Expr) and is_probe(node.value) for node in tree.body[-1:])
+
+
+def _made_to_parse(code: str) -> tuple[str, ast.Module | None, list[str]]:
+    """No repair adds or removes a line."""
+    repairs = []
+    if len(code) > MAX_SOURCE:
+        return code, None, []
+    if "def init(self" in code or "**init**" in code or "if name ==" in code or "**name**" in code:
+        code = _EATEN_UNDERSCORES().sub(lambda match: f"__{match[match.lastindex or 0]}__", code)
+        repairs.append("restored the underscores that Markdown took from names such as `__init__`")
+    code = textwrap.dedent(code)
+    if tree := parse(code):
+        return code, tree, repairs
+    indented = restore_indentation(code)
+    if tree := parse(indented):
+        return indented, tree, [*repairs, "restored the lost indentation"]
+    return code, None, repairs
