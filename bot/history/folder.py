@@ -1,12 +1,19 @@
 """Where a repository's history lives."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from bot.github.reference import is_repo_name
 from classifiers.errors import TriageError
 
-_REPOSITORY = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}/(?!\.\.?\Z)[A-Za-z0-9_.-]{1,100}"
+
+class UnusableError(TriageError):
+    """A stored file that this release cannot use."""
+
+
+class NewerFormatError(UnusableError):
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"{path} was written by a newer release of gpu-triage: upgrade to use it.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,7 +23,7 @@ class Folder:
 
     @classmethod
     def of(cls, home: Path, repo: str) -> "Folder":
-        if not re.fullmatch(_REPOSITORY, repo):
+        if not is_repo_name(repo):
             raise TriageError(f"{repo[:120]!r} is not a repository's name: write it as OWNER/REPO.")
         # GitHub ignores case in names.
         return cls(repo.lower(), home / "history" / repo.lower())

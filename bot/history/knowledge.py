@@ -1,15 +1,21 @@
-"""What a repository's history says about one issue."""
+"""What a repository's history says about one issue. Without a history, nothing heavy is imported."""
 
 from pathlib import Path
 
-from bot.history.folder import Folder
+from bot.history.folder import Folder, UnusableError
 from classifiers.issue import Issue
 from classifiers.learning.suggestions import Suggestions
 from classifiers.reading import Reading
 
 
-def suggest(home: Path, repo: str | None, issue: Issue, reading: Reading, precision: float = 0.9) -> Suggestions:
-    if repo is None:
-        return Suggestions(note="No repository was named, so labels come from signatures alone.")
-    Folder.of(home, repo)
-    return Suggestions(note=f"{repo} has no history yet, so labels come from signatures alone: run `triage train`.")
+def suggest(home: Path, repo: str, issue: Issue, reading: Reading, precision: float = 0.9) -> Suggestions:
+    """Safe to call from many threads. A history that cannot be used gives a note, and never stops a report."""
+    folder = Folder.of(home, repo)
+    if not folder.index.exists():
+        return Suggestions(note=f"{repo} has no history yet, so labels come from signatures alone: run `triage train`.")
+    from bot.history.recall import recall
+
+    try:
+        return recall(folder, issue, reading, precision)
+    except UnusableError as error:
+        return Suggestions(note=str(error))

@@ -56,8 +56,8 @@ def _runs(items: Terms, shortest: int, longest: int) -> Terms:
     return np.concatenate(runs[shortest - 1 :])
 
 
-def in_field(field: int, hashes: Terms) -> Terms:
-    return (hashes * _MULTIPLIER) >> np.uint32(32 - HASH_BITS) | np.uint32(field << HASH_BITS)
+def in_field(field: int | Terms, hashes: Terms) -> Terms:
+    return (hashes * _MULTIPLIER) >> np.uint32(32 - HASH_BITS) | np.asarray(field, np.uint32) << np.uint32(HASH_BITS)
 
 
 def fields_of(terms: Terms) -> Terms:

@@ -1,0 +1,43 @@
+"""Brings a repository's stored issues up to date from GitHub."""
+
+from datetime import datetime
+
+from bot.github.client import GitHub, repo_path
+from bot.github.models import RemoteIssue, RemoteLabel
+from bot.history import forms
+from bot.history.progress import Progress
+from bot.history.store import Record, Store
+
+
+def as_record(remote: RemoteIssue) -> Record:
+    return Record(remote.to_issue(), "closed" if remote.state == "closed" else "open", remote.updated_at)
+
+
+def fetch_history(github: GitHub, repo: str, store: Store, progress: Progress) -> None:
+    labels = [label.name for label in github.transport.each(RemoteLabel, f"{repo_path(repo)}/labels")]
+    if not set(store.note("labels") or ()) <= set(labels):
+        # Renaming or deleting a label changes its issues without marking them as updated.
+        store.set_note("fetched until", None)
+    store.set_note("labels", labels)
+    store.set_note("form labels", sorted(forms.form_labels(github.read_folder(repo, forms.FOLDER, forms.SUFFIXES))))
+    fetched: set[int] = set()
+    while _fetch_next(github, repo, store, fetched):
+        progress("Fetching issues", len(fetched), None)
+
+
+def _fetch_next(github: GitHub, repo: str, store: Store, fetched: set[int]) -> bool:
+    """Stores pages until one reaches past the bookmark, and moves it. Says whether there may be more.
+
+    Each page is asked for by time, not by number: an issue that is updated meanwhile moves to the end of the
+    listing, and would push another across a page's border unseen.
+    """
+    bookmark = store.note("fetched until")
+    since = datetime.fromisoformat(bookmark) if bookmark else None
+    for page in github.issue_pages(repo, since=since):
+        store.put(map(as_record, page))
+        fetched.update(remote.number for remote in page)
+        newest = max((remote.updated_at for remote in page if remote.updated_at), default=None)
+        if newest and (since is None or newest > since):
+            store.set_note("fetched until", newest.isoformat())
+            return True
+    return False

@@ -1,0 +1,93 @@
+"""Turns a repository's stored issues into its duplicate index and its label model."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from bot.history import arrays
+from bot.history.folder import Folder, NewerFormatError, UnusableError
+from bot.history.lessons import Syllabus
+from bot.history.progress import Progress
+from bot.history.store import Store, seconds
+from classifiers.learning.duplicates import DuplicateIndex, Entry
+from classifiers.learning.examples import Example
+from classifiers.learning.features import label_bag
+from classifiers.learning.labels import LabelModel
+from classifiers.learning.likeness import likeness_bag
+from classifiers.learning.quality import is_no_worse
+from classifiers.learning.training import train_labels
+from classifiers.reading import read_issue
+
+# Older issues than these say more about how a project used to label than about how it does.
+_MOST_EXAMPLES = 20_000
+
+AnyModel = TypeVar("AnyModel")
+
+
+@dataclass(frozen=True, slots=True)
+class Training:
+    issues: int
+    examples: int
+    """The issues that labels could be learned from."""
+    model: LabelModel | None
+    """The label model that is now in use."""
+    kept_previous: bool
+    """The new label model measured worse than the one in use, and was thrown away."""
+    form_labels: tuple[str, ...]
+
+
+def train(folder: Folder, store: Store, ours: Collection[str], progress: Progress) -> Training:
+    """The caller holds the folder's lock."""
+    previous = _usable(folder.labels, LabelModel)
+    _usable(folder.index, DuplicateIndex)
+    revision, syllabus = store.revision(), Syllabus(store, ours)
+    keys = store.keys()
+    entries, examples, dated = _read(store, keys, syllabus, progress)
+    arrays.save(folder.index, DuplicateIndex.build(entries))
+    store.drop_recent(revision)
+    del entries
+
+    model = train_labels(examples, dated, partial(progress, "Learning labels"))
+    # A model that offers a label which is gone, or which is now a form's or ours, is wrong whatever it measured.
+    if previous and not all(map(syllabus.allows, previous.names)):
+        previous = None
+    keep = previous is not None and not (model and is_no_worse(model, previous, examples))
+    if keep:
+        model = previous
+    elif model:
+        arrays.save(folder.labels, model)
+    else:
+        folder.labels.unlink(missing_ok=True)
+    return Training(len(keys), len(examples), model, keep, syllabus.from_forms)
+
+
+def _usable(path: Path, kind: type[AnyModel]) -> AnyModel | None:
+    """An older or damaged file is simply replaced. A newer one never is."""
+    try:
+        return arrays.load(path, kind)
+    except NewerFormatError:
+        raise
+    except UnusableError:
+        return None
+
+
+def _read(
+    store: Store, keys: list[int], syllabus: Syllabus, progress: Progress
+) -> tuple[list[Entry], list[Example], bool]:
+    """What to index, what to learn from (oldest first), and whether all of the latter have dates."""
+    entries: list[Entry] = []
+    examples: list[Example] = []
+    dated = True
+    for done, key in enumerate(keys, 1):
+        progress("Reading issues", done, len(keys))
+        if (record := store.get(key)) is None:
+            continue
+        issue, reading = record.issue, read_issue(record.issue)
+        if issue.number is not None:
+            entries.append(Entry(issue.number, seconds(issue.created_at), likeness_bag(reading)))
+        if len(examples) < _MOST_EXAMPLES and (lesson := syllabus.lesson(key, record)):
+            examples.append(Example(key, label_bag(reading), lesson.labels, lesson.corrections, lesson.unconfirmed))
+            dated &= issue.created_at is not None
+    return entries, examples[::-1], dated
