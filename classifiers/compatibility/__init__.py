@@ -1,0 +1,1 @@
+"""Checks a reported environment, and asks for what a diagnosis still lacks."""

@@ -1,0 +1,89 @@
+"""Asks, once, for what the first signature needs and the issue lacks."""
+
+from collections.abc import Sequence
+
+from classifiers.facts import Ask, Environment, Repro, Signature
+
+_JAX_PACKAGES = ("jax", "jaxlib")
+_NVIDIA_PARTS = ("gpu", "driver", "cuda", "cudnn")
+_TITLES = {"python": "Python", "cuda": "CUDA", "cudnn": "cuDNN", "numpy": "NumPy", "driver": "the NVIDIA driver"}
+_REPORT_COMMANDS = {
+    "jax": 'python -c "import jax; jax.print_environment_info()"',
+    "torch": "python -m torch.utils.collect_env",
+    "scikit-learn": 'python -c "import sklearn; sklearn.show_versions()"',
+}
+# Importing a broken install can itself crash, so these are asked without it.
+_IMPORT_MAY_FAIL = ("install-failure", "version-mismatch", "removed-api")
+_MOST_MISSING = 4
+
+
+def find_asks(environment: Environment, repro: Repro, signatures: Sequence[Signature]) -> tuple[Ask, ...]:
+    first = signatures[0] if signatures and signatures[0].strength != "mentioned" else None
+    if first is None:
+        return (_ask_for_rest(repro),) if repro.status == "fragment" and repro.missing and not repro.links else ()
+    asks = []
+    if lacking := _lacking(environment, first.needs):
+        asks.append(_ask_for_versions(lacking, environment, can_import=first.id not in _IMPORT_MAY_FAIL))
+    if "repro" in first.needs and not repro.links:
+        if repro.status == "fragment":
+            asks.append(_ask_for_rest(repro))
+        elif repro.status == "absent":
+            asks.append(
+                Ask(topic="repro", request="A short script that shows the failure, with its imports and inputs.")
+            )
+    return tuple(asks)
+
+
+def _lacking(environment: Environment, needs: Sequence[str]) -> list[str]:
+    given = {*environment.versions, *environment.unreleased, "repro"}
+    if environment.gpu:
+        given.add("gpu")
+    if environment.cuda_wheels or "cuda" in environment.built_against:
+        given.add("cuda")
+    if environment.device in ("cpu", "tpu", "other"):
+        given.update(_NVIDIA_PARTS)
+    # A signature is written for JAX. In another framework's issue, it needs that framework's version.
+    library = environment.library or "jax"
+    wanted = (library if name in _JAX_PACKAGES and library != "jax" else name for name in needs)
+    return [name for name in dict.fromkeys(wanted) if name not in given]
+
+
+def _ask_for_versions(lacking: list[str], environment: Environment, *, can_import: bool) -> Ask:
+    names = [_TITLES.get(name, name) for name in lacking if name != "gpu"]
+    parts = [f"the version{'s' if len(names) > 1 else ''} of {_joined(names)}"] if names else []
+    if "gpu" in lacking:
+        parts.append("the GPU model")
+    request = ", and ".join(parts)
+    command = "; ".join(_commands(lacking, environment, can_import=can_import))
+    return Ask(topic="versions", request=f"{request[0].upper()}{request[1:]}.", command=command)
+
+
+def _commands(lacking: list[str], environment: Environment, *, can_import: bool) -> list[str]:
+    """The fewest commands that print everything in `lacking`."""
+    library = environment.library or "jax"
+    left = set(lacking)
+    commands = []
+    if can_import and library in left and library in _REPORT_COMMANDS:
+        commands.append(_REPORT_COMMANDS[library])
+        left -= {library, "python", "numpy"}
+        left -= {"jax": {"jaxlib", "gpu", "driver"}, "torch": set(_NVIDIA_PARTS)}.get(library, set())
+    if "python" in left:
+        commands.append("python --version")
+    if left & {"gpu", "driver"}:
+        commands.append("nvidia-smi")
+    if patterns := [name for name in lacking if name in left - {"python", "gpu", "driver"}]:
+        is_windows = environment.platform == "windows"
+        search = f'findstr /i "{" ".join(patterns)}"' if is_windows else f'grep -iE "{"|".join(patterns)}"'
+        commands.append(f"python -m pip list | {search}")
+    if "cuda" in left and environment.cuda_libraries != "pip":
+        commands.append("nvcc --version")
+    return commands
+
+
+def _ask_for_rest(repro: Repro) -> Ask:
+    missing = "; ".join(repro.missing[:_MOST_MISSING]) or "the parts that were left out"
+    return Ask(topic="repro", request=f"The rest of the script, so that it runs by itself: {missing}.")
+
+
+def _joined(names: list[str]) -> str:
+    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"

@@ -1,0 +1,1 @@
+"""Reads the reporter's versions, hardware and variables."""

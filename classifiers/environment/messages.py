@@ -1,0 +1,67 @@
+"""Reads versions from the output of known programs, by the rules in messages.toml."""
+
+import re
+from functools import cache
+from itertools import islice
+
+from classifiers.environment.mention import VERSION, Mention, Rank, Stance
+from classifiers.environment.packages import load_packages, load_rules
+
+_MATCHES_PER_RULE = 500
+
+
+@cache
+def _rules() -> list[dict[str, str]]:
+    rules: list[dict[str, str]] = load_rules("messages.toml")["rules"]
+    return rules
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern.replace("{v}", VERSION))
+
+
+def read_messages(text: str, lowered: str) -> tuple[list[Mention], set[int]]:
+    """The mentions in `text`, and the position of every number that a rule accounts for."""
+    mentions = []
+    claimed: set[int] = set()
+    for rule in _rules():
+        if rule["needle"] not in lowered:
+            continue
+        for found in islice(_compiled(rule["pattern"]).finditer(text), _MATCHES_PER_RULE):
+            for group, written in found.groupdict().items():
+                if group == "name" or not written or found.start(group) in claimed:
+                    continue
+                claimed.add(found.start(group))
+                if mention := _mention(found, group, Rank[rule["rank"]]):
+                    mentions.append(mention)
+    return mentions, claimed
+
+
+def _mention(found: re.Match[str], group: str, rank: Rank) -> Mention | None:
+    if group == "skip":
+        return None
+    packages = load_packages()
+    name = group.removeprefix("built_")
+    if name == "version":
+        name = packages.normalise(found["name"])
+    written = _decode(name, found[group])
+    if not packages.fits(name, written):
+        return None
+    stance: Stance = "built" if group.startswith("built_") else "neutral"
+    return Mention(name, written, rank, found.start(group), found[0][:300], stance)
+
+
+def _decode(name: str, written: str) -> str:
+    """Undoes the ways in which a version is packed: cp312, CUDA's 12040, cuDNN's 8907 and 91002, and C macros."""
+    if "#define" in written:
+        return ".".join(re.findall(r"\d+", written))
+    if not written.isdigit() or name == "driver":
+        return written
+    number = int(written)
+    if name == "python":
+        return f"{written[0]}.{written[1:]}"
+    if name == "cuda":
+        return f"{number // 1000}.{number % 1000 // 10}"
+    major, rest = divmod(number, 10_000 if number >= 90_000 else 1000)
+    return f"{major}.{rest // 100}.{rest % 100}"

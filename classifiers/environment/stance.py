@@ -1,0 +1,188 @@
+"""Decides from the words around a version whether it fails, works or is only talked about."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Literal
+
+from classifiers.environment.mention import Stance
+from classifiers.environment.packages import load_rules
+
+Polarity = Literal["failing", "working"]
+Span = tuple[int, int]
+
+REACH = 200
+"""How far from a version a word can still be about it. It also keeps the time linear."""
+
+SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)(?<! vs)[.!?][*_`)\"]{0,3}\s|[。！？]")
+CONTRAST = re.compile(r"\b(?:but|while|whereas|however|although|though|unlike|yet(?<!not yet))\b|;|但")
+_PAUSE = re.compile(r",|，|\band\b|\(| - | — ")
+_PREPOSITION_LAST = re.compile(r"\b(on|in|with|to|under|using|for|at|since|from|after)( version)? ?$|: ?$")
+_SAME_SUBJECT = re.compile(
+    r"\W{0,4}(and )?(then )?(it|this|that|which|where|everything|all|things|there|no|the (same|code|script|test|problem|issue|error|bug|crash)|touch|same|work|fine|ok|good|pass|fail|bad|broke|crash|last|still)"
+)
+_LOOKING_BACK = re.compile(r"\W{0,4}(but )?(same|still|no (luck|change|difference)|(it|that|this) did ?n.t)")
+
+
+@cache
+def _wording() -> dict[str, list[str]]:
+    return load_rules("wording.toml")
+
+
+@cache
+def words(name: str) -> re.Pattern[str]:
+    return re.compile("|".join(_wording()[name]))
+
+
+@dataclass(frozen=True, slots=True)
+class Cue:
+    polarity: Polarity
+    start: int
+    end: int
+
+
+def find_cues(text: str) -> list[Cue]:
+    cues = []
+    for name in ("good", "bad"):
+        for found in words(name).finditer(text):
+            negated = words("negation").search(text[max(0, found.start() - 40) : found.start()]) is not None
+            cues.append(Cue("working" if (name == "good") != negated else "failing", *found.span()))
+    cues.sort(key=lambda cue: cue.start)
+    # In "fixes the crash" and "the error goes away", the bad word is only what was cured.
+    cure = next(
+        (
+            cue
+            for cue in cues
+            if re.match("fix|cure|solve|resolve|go(es)? a|went|disapp|\\w+ gone", text[cue.start : cue.end])
+        ),
+        None,
+    )
+    return [cure] if cure else cues
+
+
+def _about_version(cues: list[Cue], text: str) -> list[Cue]:
+    return [cue for cue in cues if cue.polarity == "failing" or not words("condition").match(text[cue.end :])]
+
+
+@lru_cache(maxsize=64)
+def caption_stance(caption: str) -> Stance:
+    """What a line such as "Working environment:" says of the listing below it."""
+    text = caption[-REACH:].lower().rstrip(" .:*")
+    if len(caption) > 60 and not caption.rstrip("* ").endswith(":"):
+        return "neutral"
+    clause = CONTRAST.split(SENTENCE_END.split(text)[-1])[-1]
+    cues = find_cues(clause)
+    polarities = {cue.polarity for cue in _about_version(cues, clause)}
+    if polarities == {"working"} or (not cues and words("retreat").search(clause)):
+        return "working"
+    return "also" if re.search(r"\btried\b", clause) else "neutral"
+
+
+@dataclass(frozen=True, slots=True)
+class _Context:
+    lead: str
+    """The words of the same clause before a version."""
+    tail: str
+    earlier: str
+    """The whole sentence before it."""
+    later: str
+    next_sentence: str
+
+
+def judge(text: str, spans: Sequence[Span]) -> list[Stance]:
+    """A stance for each span of the lower-case line `text`. A span is a version, or several that are listed together."""
+    contexts = [_context(text, spans, index) for index in range(len(spans))]
+    stances = [_stance(context) for context in contexts]
+    for index, context in enumerate(contexts[:-1]):
+        between = text[spans[index][1] : spans[index + 1][0]]
+        if re.fullmatch(r" ?(-+>|=>|→) ?", between) or (
+            words("origin").search(context.earlier) and re.fullmatch(r".{0,20}\bto( version)? ?", between)
+        ):
+            stances[index : index + 2] = _move(context, contexts[index + 1])
+    return stances
+
+
+def _move(origin: _Context, target: _Context) -> list[Stance]:
+    """In "from A to B", what is said is about B, and A is its opposite."""
+    cues = find_cues(target.later) or find_cues(origin.earlier)
+    retreats = words("retreat").search(origin.lead) is not None
+    if retreats and cues and cues[0].polarity == "failing":
+        return ["failing", "also"]
+    if retreats or (cues and all(cue.polarity == "working" for cue in cues) and not CONTRAST.search(target.later)):
+        return ["failing", "working"]
+    return ["working", "failing"]
+
+
+def _context(text: str, spans: Sequence[Span], index: int) -> _Context:
+    start, end = spans[index]
+    earlier = SENTENCE_END.split(text[max(0, start - REACH) : start])[-1]
+    later, *following = SENTENCE_END.split(text[end : end + REACH], maxsplit=1)
+    lead, tail = CONTRAST.split(earlier)[-1], CONTRAST.split(later)[0]
+    if index and start - spans[index - 1][1] <= len(lead):
+        lead = _divide(text[spans[index - 1][1] : start])[1]
+    if index + 1 < len(spans) and spans[index + 1][0] - end <= len(tail):
+        tail = _divide(text[end : spans[index + 1][0]])[0]
+    return _Context(lead, tail, earlier, later, following[0] if following else "")
+
+
+def _divide(between: str) -> tuple[str, str]:
+    """Shares the words between two versions of one clause: those about the first, and those about the second."""
+    pauses = list(_PAUSE.finditer(between))
+    if pauses:
+        return between[: pauses[-1].start()], between[pauses[-1].end() :]
+    return ("", between) if _PREPOSITION_LAST.search(between) else (between, "")
+
+
+def _stance(context: _Context) -> Stance:
+    lead = context.lead[-60:]
+    if words("built_before").search(lead):
+        return "built"
+    if words("aside_before").search(lead) or words("aside_after").match(context.tail):
+        return "aside"
+    polarity = _polarity(context)
+    if polarity is None and words("ellipsis").search(lead):
+        before = find_cues(context.earlier)
+        return "failing" if before and before[-1].polarity == "working" else "working"
+    if words("onset").search(lead) and polarity != "working":
+        return "failing"
+    if words("retreat").search(context.lead) and polarity != "working":
+        return "also" if polarity or _still_fails(context) else "working"
+    if polarity == "working":
+        return "working"
+    return "also" if words("trial").search(context.lead) else polarity or "neutral"
+
+
+def _still_fails(context: _Context) -> bool:
+    cues = find_cues(context.later)
+    return bool(cues and cues[0].polarity == "failing") or _LOOKING_BACK.match(context.next_sentence) is not None
+
+
+def _polarity(context: _Context) -> Polarity | None:
+    before = _about_version(find_cues(context.lead), context.lead)
+    after = _about_version(find_cues(context.tail), context.tail)
+    if after and not _continues(context, after[0]):
+        after = []
+    if before and before[-1].polarity == "working" and len(context.lead) - before[-1].end > 45:
+        before = []
+    if before and (not after or len(context.lead) - before[-1].end <= after[0].start + 10):
+        return before[-1].polarity
+    if after and after[0].polarity == "working" and _works_in_part(context):
+        return None
+    return after[0].polarity if after else None
+
+
+def _continues(context: _Context, cue: Cue) -> bool:
+    """Whether a cue after a version is still about it: not in "on 0.5.0, and the install went fine"."""
+    pauses = list(_PAUSE.finditer(context.tail, 0, cue.start))
+    if not pauses or cue.polarity == "failing" or words("retreat").search(context.lead):
+        return True
+    return _SAME_SUBJECT.match(context.tail, pauses[-1].end()) is not None
+
+
+def _works_in_part(context: _Context) -> bool:
+    """Whether the sentence goes on to what fails on the same version: "on 0.5.0 sum works, but mean crashes"."""
+    rest = context.later[len(context.tail) :]
+    if words("retreat").search(context.lead) or words("other_time").search(rest):
+        return False
+    return any(cue.polarity == "failing" for cue in find_cues(f"{context.tail} {rest}")) or "not " in rest

@@ -1,0 +1,116 @@
+"""Chooses the failing version of each package from all that an issue mentions."""
+
+import re
+from bisect import bisect
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from classifiers.environment.lines import Line
+from classifiers.environment.listings import read_listings
+from classifiers.environment.mention import Mention, Rank, agree
+from classifiers.environment.messages import read_messages
+from classifiers.environment.packages import PLATFORM_PARTS
+from classifiers.environment.sentences import SentenceReader
+from classifiers.environment.stance import caption_stance
+
+_WHEEL_OF = {"nvidia-cudnn": "cudnn", "nvidia-cuda-runtime": "cuda"}
+_MOST_WORKING = 10
+
+
+@dataclass(slots=True)
+class Versions:
+    failing: dict[str, Mention] = field(default_factory=dict)
+    working: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    built_against: dict[str, str] = field(default_factory=dict)
+    uncertain: list[str] = field(default_factory=list)
+
+
+def read_versions(text: str, lowered: str, lines: Sequence[Line], library: str | None) -> Versions:
+    by_name = defaultdict(list)
+    for mention in sorted(_mentions(text, lowered, lines, library), key=lambda mention: mention.position):
+        if mention.stance != "aside":
+            for each in (mention, *_implied(mention)):
+                by_name[each.name].append(each)
+    versions = Versions()
+    for name, mentions in by_name.items():
+        _choose(name, mentions, versions)
+    return versions
+
+
+def _mentions(text: str, lowered: str, lines: Sequence[Line], library: str | None) -> list[Mention]:
+    mentions, claimed = read_messages(text, lowered)
+    _apply_captions(mentions, lines)
+    mentions += [mention for mention in read_listings(lines) if mention.position not in claimed]
+    claimed.update(mention.position for mention in mentions)
+    reader = SentenceReader(library, claimed)
+    return mentions + [mention for line in lines for mention in reader.read(line)]
+
+
+def _apply_captions(mentions: list[Mention], lines: Sequence[Line]) -> None:
+    for mention in mentions:
+        if mention.stance == "neutral" and mention.rank < Rank.LOADED:
+            line = lines[bisect(lines, mention.position, key=lambda line: line.position) - 1]
+            mention.stance = caption_stance(line.caption)
+
+
+def _implied(mention: Mention) -> Iterator[Mention]:
+    """What one version says of another: NVIDIA's wheels, and a build tag such as `+cu124`."""
+    if part := _WHEEL_OF.get(re.sub(r"-cu1\d$", "", mention.name)):
+        yield replace(mention, name=part, rank=min(mention.rank, Rank.COMMAND))
+    if mention.stance != "working" and (tag := re.search(r"\+cu(?:da)?(\d\d)(\d)\b", mention.written)):
+        yield replace(
+            mention, name="cuda", written=f"{tag[1]}.{tag[2]}", rank=Rank.HINT, stance="built", from_source=False
+        )
+
+
+def _choose(name: str, mentions: list[Mention], versions: Versions) -> None:
+    built = [mention for mention in mentions if mention.stance == "built"]
+    good = [mention for mention in mentions if mention.stance == "working"]
+    if built:
+        versions.built_against[name] = max(built, key=lambda mention: mention.rank).version
+    candidates = _candidates(mentions, good)
+    # A build's CUDA is what it runs on, unless the report says otherwise.
+    candidates += [
+        replace(mention, rank=Rank.HINT) for mention in built if name == "cuda" and mention.rank < Rank.LOADED
+    ]
+    failing = ""
+    if candidates:
+        best = max(candidates, key=_weight)
+        failing = _most_exact(best, candidates).version
+        versions.failing[name] = _most_exact(best, candidates)
+        rivals = (other for other in candidates if other.rank >= min(best.rank, Rank.MESSAGE))
+        is_contested = best.rank < Rank.LOADED and any(not agree(other.version, failing) for other in rivals)
+        if best.rank < Rank.COMMAND or best.stance == "also" or is_contested:
+            versions.uncertain.append(name)
+    working = dict.fromkeys(mention.version for mention in good if not (failing and agree(mention.version, failing)))
+    if working:
+        versions.working[name] = tuple(working)[:_MOST_WORKING]
+
+
+def _candidates(mentions: list[Mention], good: list[Mention]) -> list[Mention]:
+    """A version that is said to work is not the failing one just because a command or a path names it too."""
+    said_to_work = {mention.version for mention in good}
+    return [
+        mention
+        for mention in mentions
+        if mention.stance == "failing"
+        or (
+            mention.stance in ("neutral", "also")
+            and (mention.version not in said_to_work or mention.rank >= Rank.MESSAGE)
+        )
+    ]
+
+
+def _weight(mention: Mention) -> tuple[int, bool, bool, bool]:
+    rank = min(mention.rank, Rank.GUESSED) if mention.stance == "also" else mention.rank
+    return rank, mention.stance != "also", mention.stance == "failing", mention.position >= 0
+
+
+def _most_exact(best: Mention, candidates: list[Mention]) -> Mention:
+    """Prefers "3.12.4" to "3.12" wherever it stands, unless it is only a guess about a package."""
+    floor = Rank.PATH if best.name in PLATFORM_PARTS else Rank.COMMAND
+    if best.version.count(".") >= 2:
+        return best
+    closer = (other for other in candidates if other.rank >= floor and other.version.startswith(f"{best.version}."))
+    return max(closer, key=_weight, default=best)
