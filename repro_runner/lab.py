@@ -1,6 +1,7 @@
 """The one interface between deciding what to run and running it."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -58,6 +59,24 @@ class Wanted:
 
 
 @dataclass(frozen=True)
+class Runtime:
+    """What a sandbox must show of the host for one interpreter to work."""
+
+    python: Path
+    """As the script sees it."""
+    mounts: Mapping[Path, Path]
+    """A path in the sandbox to the host's path that appears there, read-only."""
+    package_folders: tuple[Path, ...] = ()
+    python_path: tuple[Path, ...] = ()
+    gpu_only: tuple[str, ...] = ()
+    """Patterns under the package folders that a CPU run must not see."""
+    host_cuda: bool = False
+    """Whether it may lean on the host's CUDA toolkit, as a ready-made environment may."""
+    lease: object = field(default=None, compare=False, repr=False)
+    """Keeps the environment from eviction for as long as it is referred to."""
+
+
+@dataclass(frozen=True)
 class Built:
     """An environment that has passed its smoke test."""
 
@@ -70,6 +89,8 @@ class Built:
     """Each way in which it differs from what was wanted, as a sentence."""
     exact: bool = True
     """False where a package that the script imports is not at the wanted version."""
+    runtime: Runtime | None = field(default=None, compare=False, repr=False)
+    """For the lab that built it."""
 
 
 @dataclass(frozen=True)
@@ -101,6 +122,10 @@ class Execution:
     files: Mapping[str, str] = field(default_factory=dict)
 
 
+WarmRun = Callable[[str, float], Execution]
+"""Runs a script for at most so many seconds."""
+
+
 class Lab(Protocol):
     """Safe to call from several threads."""
 
@@ -117,3 +142,9 @@ class Lab(Protocol):
 
     def run(self, built: Built, trial: Trial) -> Execution:
         """Runs the script once, in the sandbox. Raises NoSandboxError."""
+
+    def warm(self, built: Built, trial: Trial) -> AbstractContextManager[WarmRun]:
+        """Runs variants of the trial's script, each forked from an interpreter that has made the script's imports.
+
+        A variant may lean on an import that it no longer makes, so confirm the last one with `run`.
+        """

@@ -1,0 +1,1 @@
+"""Turns a wanted set of versions into an installed, smoke-tested environment."""

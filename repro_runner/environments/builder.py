@@ -1,0 +1,184 @@
+"""From what is wanted to an environment that has passed its smoke test."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from datetime import UTC, datetime
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from repro_runner.environments import ready_made
+from repro_runner.environments.bytecode import site_packages
+from repro_runner.environments.catalog import Catalog, Selection
+from repro_runner.environments.index import FRESH_SECONDS, Index
+from repro_runner.environments.interpreters import Interpreter, Interpreters, prefix_mounts
+from repro_runner.environments.pins import read_pins
+from repro_runner.environments.planner import Plan, Planner, Tools
+from repro_runner.environments.ready_made import ReadyMade
+from repro_runner.environments.records import digest, read_record, write_record
+from repro_runner.environments.smoke import SmokeError, smoke_test
+from repro_runner.environments.store import Store, Stored
+from repro_runner.environments.uv import Uv
+from repro_runner.lab import BuildError, Built, NoIndexError, Progress, Runtime, Wanted
+from repro_runner.sandbox.bubblewrap import find_bubblewrap
+from repro_runner.sandbox.sandbox import Sandbox
+from repro_runner.settings import RunnerSettings
+
+# Every built environment appears here, so that no traceback tells where this machine keeps its state.
+MOUNT = Path("/env")
+PLANS_TRIED = 3
+SETTLED_SECONDS = 24 * 3600
+
+
+class Builder:
+    def __init__(self, cache: Path, settings: RunnerSettings, sandbox: Sandbox, private: Sequence[Path]) -> None:
+        uv = Uv(cache / "uv", settings.index_url)
+        self.catalog = Catalog(settings.extra_packages)
+        self.index = Index(settings.index_url, cache / "releases")
+        self.interpreters = Interpreters(cache / "pythons", uv)
+        self.store = Store(cache, uv, int(settings.cache_gb * 2**30))
+        self._tools = Tools(self.index, uv, self.interpreters, settings.python_downloads)
+        self._cache = cache
+        self._settings = settings
+        self._sandbox = sandbox
+        self._private = private
+
+    @cached_property
+    def declared(self) -> list[ReadyMade]:
+        return [self._inspect(python.absolute()) for python in self._settings.environments]
+
+    @cached_property
+    def own(self) -> ReadyMade:
+        return self._inspect(Path(sys.executable))
+
+    def build(self, wanted: Wanted, progress: Progress) -> Built:
+        find_bubblewrap()
+        selection = self.catalog.select(wanted.modules)
+        if not read_pins(wanted.pins).keys().isdisjoint(selection.imported):
+            match = ready_made.closest(self.declared, wanted, selection)
+            if match and not match.differences(wanted, selection) and (match.flavours or not wanted.cuda):
+                return self._from_ready_made(match, wanted, selection, progress, exact=True)
+        try:
+            return self._from_index(wanted, selection, progress)
+        except NoIndexError as error:
+            for candidates in (self.declared, [self.own]):
+                if match := ready_made.closest(candidates, wanted, selection):
+                    return self._without_index(match, wanted, selection, progress)
+            raise BuildError(f"{error} No installed environment has {' and '.join(selection.imported)}.") from None
+
+    def _inspect(self, python: Path) -> ReadyMade:
+        return ready_made.inspect(python, self._private, self.catalog.gpu_only)
+
+    def _from_index(self, wanted: Wanted, selection: Selection, progress: Progress) -> Built:
+        flavours = self._flavours(wanted)
+        memo = self._cache / "plans" / f"{digest(_key(wanted), selection, flavours, self._settings.index_url)}.json"
+        settled = bool(wanted.as_of and wanted.as_of < datetime.now(UTC).date())
+        settled |= read_pins(wanted.pins).keys() >= set(selection.imported)
+        if remembered := self._recall(memo, SETTLED_SECONDS if settled else FRESH_SECONDS):
+            return self._finish(*remembered, wanted, selection, progress)
+        progress("Choosing versions")
+        failures = []
+        try:
+            for plan in islice(Planner(self._tools, wanted, selection, flavours).plans(), PLANS_TRIED):
+                # A stand-in would hide that the reporter's own versions do not work together.
+                if failures and not plan.exact:
+                    break
+                stored = self.store.obtain(plan.interpreter, plan.versions, progress, _title(plan, selection))
+                try:
+                    built = self._finish(plan, stored, wanted, selection, progress)
+                except SmokeError as error:
+                    failures.append(error)
+                    continue
+                write_record(memo, asdict(plan) | {"interpreter": _as_row(plan.interpreter)})
+                return built
+        except NoIndexError:
+            if settled and (remembered := self._recall(memo, None)):
+                return self._finish(*remembered, wanted, selection, progress)
+            raise
+        raise failures[0]
+
+    def _recall(self, memo: Path, max_age: float | None) -> tuple[Plan, Stored] | None:
+        """A plan that was made before, if its environment is still there. This spares the index and the resolver."""
+        if not (record := read_record(memo, max_age)):
+            return None
+        minor, micro, path, prefix = record["interpreter"]
+        python = Interpreter(minor, micro, Path(path), Path(prefix))
+        stored = self.store.find(python, record["versions"]) if python.path.exists() else None
+        return (Plan(python, record["versions"], tuple(record["notes"]), record["exact"]), stored) if stored else None
+
+    def _flavours(self, wanted: Wanted) -> list[str]:
+        if not wanted.cuda:
+            return []
+        driver = min((int(card.gpu.driver.partition(".")[0]) for card in self._sandbox.cards), default=sys.maxsize)
+        fitting = [flavour for flavour, oldest in self.catalog.drivers.items() if driver >= oldest]
+        if not fitting:
+            raise BuildError(f"This runner's NVIDIA driver, {driver}, is too old for any CUDA wheels on the index.")
+        return sorted(fitting, key=lambda flavour: flavour != wanted.cuda)
+
+    def _finish(self, plan: Plan, stored: Stored, wanted: Wanted, selection: Selection, progress: Progress) -> Built:
+        python = plan.interpreter
+        runtime = Runtime(
+            python=MOUNT / "bin" / "python",
+            mounts={MOUNT: stored.venv} | prefix_mounts(python.prefix, python.path.parent.parent),
+            package_folders=tuple(filter(None, [site_packages(stored.venv)])),
+            gpu_only=self.catalog.gpu_only,
+            lease=stored.lease,
+        )
+        smoke_test(
+            self._sandbox,
+            runtime,
+            selection,
+            gpu=bool(wanted.cuda),
+            folder=stored.folder,
+            progress=progress,
+            title=_title(plan, selection),
+            venv=stored.venv,
+        )
+        versions = {"python": python.version, **plan.versions}
+        return Built(stored.venv / "bin" / "python", versions, selection.imported, plan.notes, plan.exact, runtime)
+
+    def _without_index(self, match: ReadyMade, wanted: Wanted, selection: Selection, progress: Progress) -> Built:
+        # Nothing says that what is installed is the latest.
+        exact = bool(wanted.pins) and not match.moved(wanted, selection)
+        installed = _named(match.versions, selection.imported)
+        notes = [f"No package index is in reach, so the run used the installed {installed}."]
+        notes += match.differences(wanted, selection)
+        return self._from_ready_made(match, wanted, selection, progress, exact=exact, notes=notes)
+
+    def _from_ready_made(
+        self,
+        match: ReadyMade,
+        wanted: Wanted,
+        selection: Selection,
+        progress: Progress,
+        *,
+        exact: bool,
+        notes: Sequence[str] = ("The run used a ready-made environment, whose other packages may differ.",),
+    ) -> Built:
+        smoke_test(
+            self._sandbox,
+            match.runtime,
+            selection,
+            gpu=bool(wanted.cuda),
+            folder=self._cache / "ready-made" / digest(match.runtime.python, match.versions),
+            progress=progress,
+            title=f"the installed {_named(match.versions, selection.imported)}",
+        )
+        return Built(match.runtime.python, match.versions, selection.imported, tuple(notes), exact, match.runtime)
+
+
+def _key(wanted: Wanted) -> list[object]:
+    return [read_pins(wanted.pins), wanted.python, wanted.cuda, wanted.as_of]
+
+
+def _as_row(python: Interpreter) -> list[object]:
+    return [python.minor, python.micro, str(python.path), str(python.prefix)]
+
+
+def _named(versions: Mapping[str, str], names: Sequence[str]) -> str:
+    return ", ".join(f"{name} {versions[name]}" for name in names[:3]) or "standard library"
+
+
+def _title(plan: Plan, selection: Selection) -> str:
+    return f"{_named(plan.versions, selection.imported)} on Python {plan.interpreter.version}"

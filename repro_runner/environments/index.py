@@ -1,0 +1,122 @@
+"""Which releases the package index has wheels of, for this machine."""
+
+import platform
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from datetime import UTC, date
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import InvalidWheelFilename, parse_wheel_filename
+from packaging.version import Version
+
+from repro_runner.environments.records import digest, read_record, write_record
+from repro_runner.lab import NoIndexError, Release
+
+if TYPE_CHECKING:
+    from pypi_simple import DistributionPackage
+
+FRESH_SECONDS = 600
+RETRY_SECONDS = 30
+CONNECT_AND_READ_SECONDS = (3, 20)
+
+
+@dataclass(frozen=True)
+class Wheels:
+    """One release's wheels."""
+
+    version: str
+    first_upload: str
+    requires_python: str | None
+    yanked: bool
+    tags: list[str]
+    """Interpreter and ABI, as in `cp312-abi3`."""
+
+    @property
+    def released(self) -> date:
+        return date.fromisoformat(self.first_upload)
+
+    def as_release(self) -> Release:
+        return Release(self.version, self.released, self.requires_python, self.yanked)
+
+    def supports(self, minor: int) -> bool:
+        fitting = {"py3-none", f"py3{minor}-none", f"cp3{minor}-none", f"cp3{minor}-cp3{minor}"}
+        fitting.update(f"cp3{older}-abi3" for older in range(minor + 1))
+        try:
+            return not fitting.isdisjoint(self.tags) and f"3.{minor}.99" in SpecifierSet(self.requires_python or "")
+        except InvalidSpecifier:
+            return not fitting.isdisjoint(self.tags)
+
+
+class Index:
+    def __init__(self, url: str | None, folder: Path) -> None:
+        self._url = url
+        self._folder = folder / digest(url, platform.machine())
+        self._outage: tuple[float, str] | None = None
+
+    def wheels(self, package: str, as_of: date | None) -> list[Wheels]:
+        """Final releases, in version order. Raises NoIndexError."""
+        path = self._folder / f"{package}.json"
+        rows = read_record(path, FRESH_SECONDS)
+        if rows is None:
+            rows = [asdict(release) for release in _group(self.fetch(package))]
+            write_record(path, rows)
+        releases = (Wheels(**row) for row in rows)
+        return [release for release in releases if as_of is None or release.released <= as_of]
+
+    def fetch(self, package: str) -> "list[DistributionPackage]":
+        if self._url == "none":
+            raise NoIndexError("This runner is set to use no package index.")
+        if self._outage and time.monotonic() < self._outage[0]:
+            raise NoIndexError(self._outage[1])
+        import pypi_simple
+        import requests
+
+        try:
+            with pypi_simple.PyPISimple(self._url or pypi_simple.PYPI_SIMPLE_ENDPOINT) as client:
+                files = client.get_project_page(package, timeout=CONNECT_AND_READ_SECONDS).packages
+        except pypi_simple.NoSuchProjectError:
+            return []
+        except (requests.RequestException, ValueError, pypi_simple.UnsupportedRepoVersionError) as error:
+            # The error's own text holds the address, which may hold a password.
+            self._outage = (
+                time.monotonic() + RETRY_SECONDS,
+                f"The package index cannot be read ({type(error).__name__}).",
+            )
+            raise NoIndexError(self._outage[1]) from None
+        if files and not any(file.upload_time for file in files):
+            raise NoIndexError("The package index gives no upload times (PEP 700), so no release can be dated.")
+        return files
+
+
+def _group(files: "Iterable[DistributionPackage]") -> list[Wheels]:
+    usable: defaultdict[Version, list[tuple[DistributionPackage, list[str]]]] = defaultdict(list)
+    uploads: defaultdict[str | None, list[date]] = defaultdict(list)
+    for file in files:
+        if not file.upload_time:
+            continue
+        uploads[file.version].append(file.upload_time.astimezone(UTC).date())
+        try:
+            _, version, _, tags = parse_wheel_filename(file.filename)
+        except InvalidWheelFilename:
+            continue
+        fitting = [f"{tag.interpreter}-{tag.abi}" for tag in tags if _runs_here(tag.platform)]
+        if fitting and not version.is_prerelease and not version.local:
+            usable[version].append((file, fitting))
+    return [
+        Wheels(
+            version=str(version),
+            first_upload=min(uploads[wheels[0][0].version]).isoformat(),
+            requires_python=wheels[0][0].requires_python,
+            yanked=all(file.is_yanked for file, _ in wheels),
+            tags=sorted({tag for _, tags in wheels for tag in tags}),
+        )
+        for version, wheels in sorted(usable.items())
+    ]
+
+
+def _runs_here(tag: str) -> bool:
+    return tag == "any" or (tag.startswith(("manylinux", "linux")) and tag.endswith(platform.machine()))

@@ -1,0 +1,215 @@
+"""Decides what to install: the interpreter, and a version of every package.
+
+The reporter's pins are kept where they can be, and otherwise given up in steps, the least important first.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from packaging.version import Version
+
+from repro_runner.environments.catalog import Package, Selection
+from repro_runner.environments.index import Index, Wheels
+from repro_runner.environments.interpreters import OLDEST_MINOR, Interpreter, Interpreters
+from repro_runner.environments.pins import is_same, nearest, read_pins, read_python, why_missing
+from repro_runner.environments.uv import ConflictError, Uv
+from repro_runner.lab import BuildError, Wanted
+
+# The wheels of one release, and of its companions, can take a day or two to arrive.
+SETTLING = timedelta(days=2)
+INTERPRETERS_TRIED = 3
+NEWEST_DOWNLOAD = 14
+
+
+@dataclass(frozen=True)
+class Plan:
+    interpreter: Interpreter
+    versions: dict[str, str]
+    notes: tuple[str, ...]
+    exact: bool
+
+
+@dataclass(frozen=True)
+class Tools:
+    index: Index
+    uv: Uv
+    interpreters: Interpreters
+    python_downloads: str
+
+
+class Planner:
+    def __init__(self, tools: Tools, wanted: Wanted, selection: Selection, flavours: Sequence[str]) -> None:
+        """`flavours` are the kinds of CUDA wheels to choose from, best first; none for a CPU build."""
+        self._tools = tools
+        self._wanted = wanted
+        self._selection = selection
+        self._flavours = flavours
+        self._asked = read_pins(wanted.pins)
+        self._python = read_python(wanted.python)
+        self._releases: dict[str, list[Wheels]] = {}
+
+    def plans(self) -> Iterator[Plan]:
+        """Plans that resolve, the most faithful first. Raises BuildError if there is none."""
+        conflict = BuildError("No Python on this runner has wheels of these versions.")
+        seen = []
+        for pins, dated in self._steps():
+            for interpreter in self._interpreters_for(pins)[:INTERPRETERS_TRIED]:
+                try:
+                    versions = self._resolve(interpreter, pins, dated)
+                except ConflictError as error:
+                    conflict = BuildError(f"These versions cannot be installed together. {error}")
+                    continue
+                for resolved in self._with_dependency_pins(interpreter, pins, dated, versions):
+                    if resolved not in seen:
+                        seen.append(resolved)
+                        yield self._disclose(interpreter, resolved, pins)
+                break
+        if not seen:
+            raise conflict
+
+    def _wheels(self, name: str) -> list[Wheels]:
+        if name not in self._releases:
+            self._releases[name] = self._tools.index.wheels(name, self._wanted.as_of)
+        return self._releases[name]
+
+    def _match(self, names: Sequence[str]) -> dict[str, Wheels]:
+        matched = {name: nearest(self._asked[name], self._wheels(name)) for name in names if name in self._asked}
+        return {name: release for name, release in matched.items() if release}
+
+    def _steps(self) -> Iterator[tuple[dict[str, Wheels], bool]]:
+        """The pins to keep, and whether the rest is held to their date."""
+        for package in self._selection.packages:
+            if not self._wheels(package.name):
+                raise BuildError(f"The index has no wheel of {package.name} for this machine.")
+        pins = self._match(self._selection.essential)
+        yield pins, True
+        if not pins:
+            return
+        yield pins, False
+        names = list(pins)
+        # One at a time, so that a single wrong pin costs no other; then all but the first.
+        for name in reversed(names[1:]):
+            yield {other: pins[other] for other in names if other != name}, True
+        if len(names) > 2:
+            yield {names[0]: pins[names[0]]}, True
+        if neighbour := self._installable_neighbour(names[0], pins[names[0]]):
+            yield {names[0]: neighbour}, True
+
+    def _installable_neighbour(self, name: str, pinned: Wheels) -> Wheels | None:
+        minors = {python.minor for python in self._tools.interpreters.installed()}
+        others = [
+            release
+            for release in self._wheels(name)
+            if release != pinned and any(self._all_support({name: release}, minor) for minor in minors)
+        ]
+        return nearest(Version(pinned.version), others)
+
+    def _targets(self, pins: Mapping[str, Wheels]) -> dict[str, Wheels]:
+        """The pins, with the release that each unpinned companion should have."""
+        targets = dict(pins)
+        for package in self._selection.packages:
+            for companion in package.companions if package.name in pins else ():
+                ceiling = Version(pins[package.name].version)
+                fitting = [it for it in self._wheels(companion) if not it.yanked and Version(it.version) <= ceiling]
+                if fitting and companion not in pins:
+                    targets[companion] = fitting[-1]
+        return targets
+
+    def _all_support(self, pins: Mapping[str, Wheels], minor: int) -> bool:
+        return all(release.supports(minor) for release in self._targets(pins).values())
+
+    def _latest(self) -> dict[str, Wheels]:
+        """The newest release of each package."""
+        current = {it.name: [r for r in self._wheels(it.name) if not r.yanked] for it in self._selection.packages}
+        return {name: releases[-1] for name, releases in current.items() if releases}
+
+    def _interpreters_for(self, pins: Mapping[str, Wheels]) -> list[Interpreter]:
+        """One for each minor version that has wheels, the closest to the reporter's first."""
+        goals = pins if pins or self._python else self._latest()
+        self._download_for(goals)
+        minor, micro = self._python or (99, None)
+        by_minor: dict[int, Interpreter] = {}
+        for python in self._tools.interpreters.installed():
+            if python.minor not in by_minor or (python.minor, python.micro) == (minor, micro):
+                by_minor[python.minor] = python
+        return sorted(
+            (python for python in by_minor.values() if self._all_support(pins, python.minor)),
+            key=lambda python: (not self._all_support(goals, python.minor), abs(python.minor - minor), -python.minor),
+        )
+
+    def _download_for(self, goals: Mapping[str, Wheels]) -> None:
+        if self._tools.python_downloads == "never":
+            return
+        have = {python.minor for python in self._tools.interpreters.installed()}
+        theirs = self._python[0] if self._python else None
+        fitting = [minor for minor in range(OLDEST_MINOR, NEWEST_DOWNLOAD + 1) if self._all_support(goals, minor)]
+        missing_theirs = theirs in fitting and theirs not in have and self._tools.python_downloads == "always"
+        if missing_theirs or (fitting and not any(self._all_support(goals, minor) for minor in have)):
+            self._tools.interpreters.download(theirs if theirs and theirs in fitting else fitting[-1])
+
+    def _resolve(self, python: Interpreter, pins: Mapping[str, Wheels], dated: bool) -> dict[str, str]:
+        as_of = self._wanted.as_of
+        until = as_of
+        if pins and dated:
+            until = min(max(release.released for release in pins.values()) + SETTLING, as_of or date.max)
+        targets = self._targets(pins)
+        requirements = [f"{name}{'==' if name in pins else '<='}{it.version}" for name, it in targets.items()]
+        for package in self._selection.packages:
+            flavour = self._flavour(package, pins)
+            extra = f"[{package.cuda[flavour]['extra']}]" if flavour else ""
+            requirements += [package.name + extra, *package.companions]
+        if not requirements:
+            return {}
+        # A release's wheels are sometimes uploaded again years later, and the cut-off would hide them.
+        return self._tools.uv.resolve(python.path, requirements, until, dict.fromkeys(targets, as_of))
+
+    def _with_dependency_pins(
+        self, python: Interpreter, pins: Mapping[str, Wheels], dated: bool, versions: dict[str, str]
+    ) -> Iterator[dict[str, str]]:
+        """Only a resolution tells which of the other pins are dependencies. As many as fit, and then none."""
+        found = self._match([name for name in versions if name not in self._selection.essential])
+        others = {name: it for name, it in found.items() if is_same(self._asked[name], it.version)}
+        if any(versions[name] != release.version for name, release in others.items()):
+            kept = dict(pins)
+            best = None
+            for group in [others, *({name: release} for name, release in others.items())]:
+                if not group.keys() <= kept.keys():
+                    try:
+                        best = self._resolve(python, kept | group, dated)
+                        kept |= group
+                    except ConflictError:
+                        continue
+            if best:
+                yield best
+        yield versions
+
+    def _flavour(self, package: Package, pins: Mapping[str, Wheels]) -> str | None:
+        if not (self._flavours and package.cuda):
+            return None
+        version = (pins.get(package.name) or self._wheels(package.name)[-1]).version
+        for flavour in self._flavours:
+            if flavour in package.cuda and Version(version) >= Version(package.cuda[flavour]["since"]):
+                return flavour
+        raise BuildError(f"The index has no CUDA wheels of {package.name} {version} that suit this runner's driver.")
+
+    def _disclose(self, python: Interpreter, versions: dict[str, str], pins: Mapping[str, Wheels]) -> Plan:
+        notes = []
+        moved = [name for name in versions if name in self._asked and not is_same(self._asked[name], versions[name])]
+        for name in moved:
+            reason = why_missing(name, self._asked[name], self._wheels(name))
+            reason = reason or "no working environment could be built with it and the other versions"
+            notes.append(f"{name} {versions[name]} stands in for {self._asked[name]}: {reason}.")
+        exact = set(moved).isdisjoint(self._selection.essential)
+        if not self._asked:
+            behind = {name: it.version for name, it in self._latest().items() if versions[name] != it.version}
+            for name, newest in behind.items():
+                notes.append(f"{name} is held at {versions[name]} by Python or another package; {newest} is out.")
+            exact = behind.keys().isdisjoint(self._selection.imported[:1])
+        if self._python and self._python[0] != python.minor:
+            notes.append(f"Python {python.version} stands in for 3.{self._python[0]}.")
+        for package in self._selection.packages:
+            flavour = self._flavour(package, pins)
+            if flavour and self._wanted.cuda not in ("any", flavour):
+                notes.append(f"{package.name} has {flavour} wheels here, not the reporter's kind.")
+        return Plan(python, versions, tuple(notes), exact)

@@ -1,0 +1,129 @@
+"""Environments that somebody else installed: those that the operator declares, and the one that we run in."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.version import Version
+
+from repro_runner.environments.catalog import Selection
+from repro_runner.environments.interpreters import prefix_mounts
+from repro_runner.environments.pins import is_same, read_pins, read_python
+from repro_runner.lab import BuildError, Runtime, Wanted
+
+PROBE = """
+import json, site, sys
+print(json.dumps(["%d.%d.%d" % sys.version_info[:3], sys.prefix, sys.base_prefix, site.USER_SITE, sys.path]))
+"""
+CHECKOUT_MARKS = (".git", "pyproject.toml", "setup.py")
+
+
+@dataclass(frozen=True)
+class ReadyMade:
+    runtime: Runtime
+    versions: dict[str, str]
+
+    def has(self, selection: Selection) -> bool:
+        return all(name in self.versions for name in selection.imported)
+
+    def moved(self, wanted: Wanted, selection: Selection) -> dict[str, Version]:
+        """The pins of essential packages that it does not meet."""
+        pins = read_pins(wanted.pins)
+        present = (name for name in selection.essential if name in pins and name in self.versions)
+        return {name: pins[name] for name in present if not is_same(pins[name], self.versions[name])}
+
+    @property
+    def flavours(self) -> set[str]:
+        """The kinds of CUDA wheels that it has, going by names such as `jax-cuda13-plugin` and `nvidia-cudnn-cu12`."""
+        words = {word.replace("cuda", "cu") for name in self.versions for word in name.split("-")}
+        return {f"cuda{word[2:]}" for word in words if word.startswith("cu") and word[2:].isdecimal()}
+
+    def differences(self, wanted: Wanted, selection: Selection) -> list[str]:
+        notes = [
+            f"{name} {self.versions[name]} stands in for {version}."
+            for name, version in self.moved(wanted, selection).items()
+        ]
+        theirs = read_python(wanted.python)
+        if theirs and theirs[0] != Version(self.versions["python"]).minor:
+            notes.append(f"Python {self.versions['python']} stands in for 3.{theirs[0]}.")
+        if wanted.cuda not in (None, "any", *self.flavours):
+            notes.append(f"It has {' and '.join(sorted(self.flavours)) or 'no CUDA'} wheels, not the reporter's kind.")
+        return notes
+
+
+def inspect(python: Path, private: Sequence[Path], gpu_only: tuple[str, ...]) -> ReadyMade:
+    """Reads names and paths only: none of its packages is imported outside the sandbox."""
+    ours = python == Path(sys.executable)
+    try:
+        command = [str(python), *(() if ours else ("-I",)), "-c", PROBE]
+        answer = subprocess.run(command, capture_output=True, cwd="/", timeout=60, check=True).stdout
+        version, prefix, base, user_site, search_path = json.loads(answer.splitlines()[-1])
+    except (OSError, subprocess.SubprocessError, ValueError, IndexError):
+        raise BuildError(f"{python} is not a working Python. Check TRIAGE_ENVIRONMENTS.") from None
+    folders = [folder for folder in map(Path, filter(None, search_path)) if _holds_only_packages(folder, private)]
+    versions = {}
+    for folder in reversed(folders):
+        versions |= _installed_in(folder)
+    # Python finds the other folders by itself, through .pth files.
+    named = {Path(entry).absolute() for entry in (*os.environ.get("PYTHONPATH", "").split(":"), user_site) if entry}
+    runtime = Runtime(
+        python=python,
+        mounts=prefix_mounts(Path(prefix), Path(base), *_linked_prefixes(python)) | {it: it for it in folders},
+        package_folders=tuple(folders),
+        python_path=tuple(folder for folder in folders if ours and folder in named),
+        gpu_only=gpu_only,
+        host_cuda=True,
+    )
+    return ReadyMade(runtime, {"python": version, **dict(sorted(versions.items()))})
+
+
+def closest(candidates: Sequence[ReadyMade], wanted: Wanted, selection: Selection) -> ReadyMade | None:
+    """Of those that have the imported packages: one that suits the device, nearest the pins, or else the newest."""
+    pins = read_pins(wanted.pins)
+
+    def distance(candidate: ReadyMade) -> tuple[object, ...]:
+        gaps = [_gap(pins.get(name), candidate.versions.get(name, "0")) for name in selection.essential]
+        return bool(wanted.cuda) and not candidate.flavours, gaps, len(candidate.differences(wanted, selection))
+
+    return min((candidate for candidate in candidates if candidate.has(selection)), key=distance, default=None)
+
+
+def _gap(wanted: Version | None, installed: str) -> list[int]:
+    theirs, ours = ((*version.release, 0, 0, 0)[:4] for version in (wanted or Version("0"), Version(installed)))
+    if wanted is None:
+        return [-number for number in ours]
+    return [
+        abs(
+            sum(
+                (one - other) * 1000 ** (3 - place) for place, (one, other) in enumerate(zip(theirs, ours, strict=True))
+            )
+        )
+    ]
+
+
+def _holds_only_packages(folder: Path, private: Sequence[Path]) -> bool:
+    """An editable install puts a whole checkout on the path, with whatever secrets lie in it."""
+    if not folder.is_dir() or any(path.resolve().is_relative_to(folder.resolve()) for path in private):
+        return False
+    if folder.name in ("site-packages", "dist-packages"):
+        return True
+    return any(folder.glob("*.dist-info")) and not any((folder / mark).exists() for mark in CHECKOUT_MARKS)
+
+
+def _installed_in(folder: Path) -> Mapping[str, str]:
+    named = (path.stem.partition("-") for path in folder.glob("*.dist-info"))
+    return {name: str(version) for name, version in read_pins({name: version for name, _, version in named}).items()}
+
+
+def _linked_prefixes(python: Path) -> list[Path]:
+    """The prefix of each link on the way to the real program."""
+    prefixes = []
+    while python.is_symlink():
+        python = Path(os.path.normpath(python.parent / python.readlink()))
+        if python.parent.name == "bin":
+            prefixes.append(python.parent.parent)
+    return prefixes

@@ -1,0 +1,94 @@
+"""Every call to uv. It resolves and unpacks wheels, and so runs no code of any package."""
+
+import os
+import subprocess
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date, timedelta
+from pathlib import Path
+
+from repro_runner.lab import BuildError
+from repro_runner.locks import Lock
+
+# A CUDA stack is several gigabytes.
+INSTALL_SECONDS = 1800
+# Any other of uv's variables could change what is installed, or from where.
+KEPT_VARIABLES = ("UV_HTTP_", "UV_CONCURRENT_", "UV_SYSTEM_CERTS", "UV_NATIVE_TLS", "UV_PYTHON_")
+
+
+class UvError(BuildError):
+    pass
+
+
+class ConflictError(UvError):
+    """No set of wheels meets the requirements."""
+
+
+class Uv:
+    def __init__(self, cache: Path, index_url: str | None) -> None:
+        self.cache = cache
+        self._index_url = index_url
+
+    def resolve(
+        self, python: Path, requirements: Iterable[str], until: date | None, later: Mapping[str, date | None]
+    ) -> dict[str, str]:
+        """Each package's version, from uploads up to a day. `later` gives some packages another day, or none."""
+        arguments = ["pip", "compile", "-", "--python", str(python), "--only-binary", ":all:"]
+        arguments += ["--no-header", "--no-annotate"]
+        if until:
+            arguments += ["--exclude-newer", _end_of(until)]
+            for name, day in later.items():
+                arguments += ["--exclude-newer-package", f"{name}={_end_of(day) if day else 'false'}"]
+        lines = self._call(arguments, stdin="\n".join(requirements)).splitlines()
+        return {name: version for name, _, version in (line.partition("==") for line in lines) if version}
+
+    def install(self, python: Path, versions: Mapping[str, str], folder: Path, lock: Lock) -> None:
+        # uv inherits the lock, so that if we are killed nobody builds here until it too has ended.
+        held = [lock.descriptor]
+        self._call(["venv", "--no-project", "--relocatable", "--python", str(python), str(folder)], keep=held)
+        if versions:
+            arguments = ["pip", "install", "--python", str(folder / "bin" / "python"), "--link-mode", "hardlink"]
+            pins = [f"{name}=={version}" for name, version in versions.items()]
+            self._call([*arguments, "--only-binary", ":all:", "--no-deps", *pins], keep=held)
+
+    def download_python(self, minor: int, folder: Path) -> None:
+        self._call(["python", "install", "--no-bin", "--compile-bytecode", "--install-dir", str(folder), f"3.{minor}"])
+
+    def clean_cache(self) -> None:
+        """uv waits for its other processes. Environments keep their own links to the files."""
+        self._call(["cache", "clean"])
+
+    def _call(self, arguments: Sequence[str], *, stdin: str = "", keep: Sequence[int] = ()) -> str:
+        from uv import find_uv_bin
+
+        variables = {
+            name: value
+            for name, value in os.environ.items()
+            if name.startswith(KEPT_VARIABLES) or not name.startswith(("UV_", "PYTHON", "VIRTUAL_ENV", "TRIAGE_"))
+        }
+        if self._index_url:
+            variables["UV_DEFAULT_INDEX"] = self._index_url
+        command = [find_uv_bin(), "--no-config", "--color", "never", "--cache-dir", str(self.cache), *arguments]
+        try:
+            done = subprocess.run(
+                command,
+                input=stdin,
+                capture_output=True,
+                text=True,
+                cwd="/",
+                env=variables,
+                pass_fds=keep,
+                timeout=INSTALL_SECONDS,
+                check=False,
+            )
+        except subprocess.TimeoutExpired:
+            raise UvError(f"uv did not finish within {INSTALL_SECONDS} seconds.") from None
+        if done.returncode == 0:
+            return done.stdout
+        complaint = " ".join(done.stderr.replace(str(self.cache.parent), "...").split())
+        if "No solution found" in complaint:
+            raise ConflictError(complaint[complaint.find("Because") :].partition(" hint:")[0][:400])
+        raise UvError(f"uv failed: {complaint[max(complaint.find('error:'), 0) :][:400]}")
+
+
+def _end_of(day: date) -> str:
+    return f"{day + timedelta(days=1)}T00:00:00Z"

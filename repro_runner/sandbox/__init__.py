@@ -1,0 +1,1 @@
+"""Runs a stranger's script under bubblewrap, within limits, and says what happened."""

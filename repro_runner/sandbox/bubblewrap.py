@@ -1,0 +1,59 @@
+"""Finds bubblewrap, and says how to mend a machine on which it does not start."""
+
+import shutil
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+from repro_runner.lab import NoSandboxError
+
+ISOLATION = (
+    *("--unshare-all", "--unshare-user", "--uid", "1000", "--gid", "1000", "--hostname", "sandbox"),
+    *("--cap-drop", "ALL", "--new-session", "--die-with-parent", "--as-pid-1"),
+)
+# A kernel setting, the value at which it forbids the sandbox, and the cure.
+OBSTACLES = (
+    (
+        "kernel/apparmor_restrict_unprivileged_userns",
+        "1",
+        "AppArmor restricts user namespaces, as on Ubuntu 24.04. Give bwrap the profile in docs/security.md, "
+        "or run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`.",
+    ),
+    ("kernel/unprivileged_userns_clone", "0", "Run `sudo sysctl kernel.unprivileged_userns_clone=1`."),
+    ("user/max_user_namespaces", "0", "Run `sudo sysctl user.max_user_namespaces=15000`."),
+)
+IN_A_CONTAINER = (
+    "It needs user namespaces. In Docker, add `--security-opt seccomp=unconfined --security-opt apparmor=unconfined "
+    "--security-opt systempaths=unconfined`."
+)
+
+
+def find_bubblewrap() -> str:
+    if sys.platform != "linux":
+        raise NoSandboxError(
+            "Scripts run only in a Linux sandbox. On macOS or Windows, use a Linux virtual machine, or pass --no-run."
+        )
+    if program := shutil.which("bwrap"):
+        return program
+    raise NoSandboxError(
+        "The sandbox needs bubblewrap: run `sudo apt-get install bubblewrap` or `sudo dnf install bubblewrap`."
+    )
+
+
+@cache
+def can_size_tmpfs(program: str) -> bool:
+    """Not before bubblewrap 0.7, and Ubuntu 22.04 has 0.6."""
+    return b"--size" in subprocess.run([program, "--help"], capture_output=True, check=False).stdout
+
+
+def explain(complaint: str, kernel_settings: Path = Path("/proc/sys")) -> NoSandboxError:
+    last_line = complaint.strip().rpartition("\n")[2][:300].rstrip(".") or "no message"
+    problem = f"The sandbox did not start ({last_line})."
+    if not last_line.startswith("bwrap:"):
+        return NoSandboxError(f"{problem} It needs Python 3.8 or later, with ctypes.")
+    for name, forbidding, cure in OBSTACLES:
+        setting = kernel_settings / name
+        if setting.exists() and setting.read_text().strip() == forbidding:
+            return NoSandboxError(f"{problem} {cure}")
+    return NoSandboxError(f"{problem} {IN_A_CONTAINER}")

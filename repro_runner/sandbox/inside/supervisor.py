@@ -1,0 +1,183 @@
+"""Process 1 of the sandbox: starts each script, holds it to its limits, and reports how it ended.
+
+It talks to the host in lines of JSON on standard input, which is a socket, so /proc/1/fd cannot open it again.
+A script cannot signal it, because it is process 1, nor read or write its memory, because it is not dumpable.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import json
+import os
+import resource
+import select
+import signal
+import sys
+import time
+
+from . import capture
+from .usage import Meter
+
+TYPE_CHECKING = False  # Importing typing would cost every run several milliseconds.
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
+
+SCRIPT = "/tmp/repro.py"
+CPU_MARKER = "/tmp/.computed-on-cpu"
+TICK_SECONDS = 0.02
+# A script is stopped for its output only at this many times what is kept of it.
+FLOOD = 4096
+PR_SET_DUMPABLE = 4
+
+
+def main() -> None:
+    _set_dumpable(False)
+    signal.pthread_sigmask(signal.SIG_SETMASK, signal.valid_signals())
+    # A limit of 1, unlike 0, also keeps the kernel from piping a core to the host's crash handler.
+    core = 1 if resource.getrlimit(resource.RLIMIT_CORE)[1] else 0
+    resource.setrlimit(resource.RLIMIT_CORE, (core, core))
+    requests, replies = os.fdopen(0, "rb", closefd=False), os.fdopen(0, "wb", closefd=False)
+
+    def reply(message: dict[str, Any]) -> None:
+        replies.write(json.dumps(message).encode() + b"\n")
+        replies.flush()
+
+    setup = json.loads(requests.readline())
+    can_fork = False
+    if setup["preload"]:
+        from .forked import preload
+
+        can_fork = preload(setup["preload"])
+    original = capture.scratch_entries()
+    reply({})
+    while line := requests.readline():
+        request = json.loads(line)
+        record = _run(setup, request["script"], request["seconds"], can_fork and request["fork"])
+        reply({**record, "reusable": capture.restore_scratch(original)})
+    os._exit(0)
+
+
+def _set_dumpable(dumpable: bool) -> None:
+    if ctypes.CDLL(None).prctl(PR_SET_DUMPABLE, int(dumpable), 0, 0, 0):
+        raise OSError("prctl(PR_SET_DUMPABLE) failed")
+
+
+def _run(setup: dict[str, Any], script: str, seconds: float, fork: bool) -> dict[str, Any]:
+    with open(SCRIPT, "w", encoding="utf-8", errors="replace") as file:
+        file.write(script)
+    capacity = setup["limits"]["output_kb"] * 1024
+    meter = Meter(setup["limits"], setup["gpu"])
+    (out, out_end), (err, err_end) = os.pipe(), os.pipe()
+    streams = {out: capture.Stream(capacity), err: capture.Stream(capacity)}
+    started = time.monotonic()
+    child = os.fork()
+    if child == 0:
+        _become_script(out_end, err_end, (out, err), fork)
+    os.close(out_end)
+    os.close(err_end)
+    status, limit = _watch(child, streams, meter, started + seconds, capacity * FLOOD)
+    elapsed = time.monotonic() - started
+    _end_every_process()
+    for pipe, stream in streams.items():
+        _drain(pipe, stream)
+    stdout, stderr = capture.share(capacity, streams[out], streams[err])
+    if fork:
+        from .forked import without_our_frames
+
+        stderr = without_our_frames(stderr)
+    killed_by = os.WTERMSIG(status) if status is not None and os.WIFSIGNALED(status) else None
+    if killed_by == signal.SIGKILL and meter.host_ran_out():
+        killed_by, limit = None, "memory"
+    return {
+        "exit_code": os.WEXITSTATUS(status) if status is not None and os.WIFEXITED(status) else None,
+        "signal": killed_by,
+        "limit": limit,
+        "stdout": stdout,
+        "stderr": stderr,
+        "used_gpu": meter.used_gpu and not os.path.lexists(CPU_MARKER),
+        "seconds": elapsed,
+        "files": capture.collect(setup["collect"]) if setup["collect"] else {},
+    }
+
+
+def _become_script(stdout: int, stderr: int, unwanted: tuple[int, ...], fork: bool) -> NoReturn:
+    status = 126
+    try:
+        nothing = os.open(os.devnull, os.O_RDONLY)
+        for target, source in enumerate((nothing, stdout, stderr)):
+            os.dup2(source, target)
+        for descriptor in (nothing, stdout, stderr, *unwanted):
+            os.close(descriptor)
+        os.setsid()
+        _set_dumpable(True)
+        _volunteer_for_oom_killer()
+        signal.pthread_sigmask(signal.SIG_SETMASK, ())
+        if not fork:
+            os.execv(sys.executable, [sys.executable, "-X", "faulthandler", SCRIPT])
+        from .forked import run_as_main
+
+        status = run_as_main(SCRIPT)
+    finally:
+        os._exit(status)
+
+
+def _volunteer_for_oom_killer() -> None:
+    try:
+        with open("/proc/self/oom_score_adj", "w") as file:
+            file.write("1000")
+    except OSError:
+        return
+
+
+def _watch(
+    child: int, streams: dict[int, capture.Stream], meter: Meter, deadline: float, flood: int
+) -> tuple[int | None, str | None]:
+    """The script's wait status, or the limit that it hit."""
+    pipes = list(streams)
+    next_look = time.monotonic() + TICK_SECONDS
+    while True:
+        # The pipes close just before the script can be reaped.
+        for ready in select.select([0, *pipes], [], [], TICK_SECONDS if pipes else 0.001)[0]:
+            if ready == 0:  # The host has gone, and the sandbox ends with its first process.
+                os._exit(1)
+            chunk = os.read(ready, 1 << 16)
+            streams[ready].add(chunk)
+            if not chunk:
+                pipes.remove(ready)
+        status = _reap(child)
+        if status is not None:
+            return status, meter.exceeded()
+        now = time.monotonic()
+        if now > deadline:
+            return None, "time"
+        if sum(stream.size for stream in streams.values()) > flood:
+            return None, "output"
+        if now >= next_look:
+            if limit := meter.exceeded():
+                return None, limit
+            next_look = now + TICK_SECONDS
+
+
+def _reap(child: int) -> int | None:
+    # Orphans are ours to reap too. Bounded, so that a stream of them cannot keep us from the limits.
+    for _ in range(64):
+        pid, status = os.waitpid(-1, os.WNOHANG)
+        if pid in (0, child):
+            return status if pid else None
+    return None
+
+
+def _end_every_process() -> None:
+    try:
+        while True:
+            os.kill(-1, signal.SIGKILL)
+            os.wait()
+    except (ProcessLookupError, ChildProcessError):
+        return
+
+
+def _drain(pipe: int, stream: capture.Stream) -> None:
+    # The other end may still be open, in a message on a socket that the kernel has yet to collect.
+    while select.select([pipe], [], [], 0)[0] and (chunk := os.read(pipe, 1 << 16)):
+        stream.add(chunk)
+    os.close(pipe)

@@ -1,0 +1,141 @@
+"""What a script sees of the host, as bubblewrap's arguments: files, devices and variables."""
+
+import os
+import stat
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from functools import cache
+from pathlib import Path
+
+from classifiers.repro.variables import allowed_variables
+from repro_runner.lab import Runtime, Trial
+from repro_runner.sandbox.gpus import Card, driver_folders, library_path
+
+HERE = Path(__file__).parent
+TOOLS = Path("/sandbox")
+OUTBOX = Path("/outbox")
+
+# Compilers are here because torch.compile and Triton call them. /usr/src, /usr/local and the rest of /etc are not.
+SYSTEM = (
+    *("usr/bin", "usr/lib", "usr/lib64", "usr/libexec", "usr/include", "usr/share/zoneinfo"),
+    *("bin", "lib", "lib64", "etc/ld.so.cache", "etc/alternatives"),
+    *("sys/devices/system/cpu", "sys/devices/system/node"),
+)
+GPU_SYSTEM = ("sys/bus/pci", "sys/devices/pci*", "sys/devices/system/memory", "sys/module/nvidia*")
+TOOLKITS = ("usr/local/cuda*", "opt/cuda")
+VARIABLES = {
+    "HOME": "/tmp",
+    "USER": "repro",
+    "LANG": "C.UTF-8",
+    "MPLBACKEND": "Agg",
+    "PYTHONUNBUFFERED": "1",
+    "PYTHONNOUSERSITE": "1",
+    "PYTHONDONTWRITEBYTECODE": "1",
+}
+
+
+@dataclass(frozen=True)
+class View:
+    runtime: Runtime
+    trial: Trial
+    card: Card | None
+    private: Sequence[Path]
+    """Host folders that stay hidden even where they lie inside something that is shown."""
+    outbox: Path | None = None
+    """A host folder to write to. Only for scripts of our own."""
+
+    def arguments(self, can_size: bool) -> list[str]:
+        # The supervisor enforces the disk limit. This only backs it up, so that a script never sees a full disk.
+        limits = self.trial.limits
+        size = ["--size", str((limits.disk_mb + limits.memory_mb) << 20)] if can_size else []
+        words: list[str | Path] = ["--proc", "/proc", "--dev", "/dev"]
+        words += [*size, "--tmpfs", "/dev/shm", *size, "--tmpfs", "/tmp"]
+        mounts = self._mounts()
+        for inside, host in mounts.items():
+            # The links of a merged /usr stay links, so that a masked library has one path.
+            merged = inside.parent == inside.parent.parent and host.is_symlink()
+            words += ["--symlink", host.readlink(), inside] if merged else ["--ro-bind", host, inside]
+        for node in self.card.device_nodes() if self.card else ():
+            words += ["--dev-bind", node, node]
+        for inside, is_folder in dict(self._hidden(mounts)).items():
+            words += ["--tmpfs", inside, "--remount-ro", inside] if is_folder else ["--ro-bind", os.devnull, inside]
+        if self.outbox:
+            words += ["--bind", self.outbox, OUTBOX]
+        return [*map(str, words), "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/tmp"]
+
+    def variables(self) -> dict[str, str]:
+        python_path = list(self.runtime.python_path)
+        programs = [self.runtime.python.parent, Path("/usr/bin"), Path("/bin")]
+        ours = dict(VARIABLES)
+        if self.card:
+            python_path.append(TOOLS / "inside" / "hooks")
+            programs += [toolkit / "bin" for toolkit in self._toolkits()]
+            ours |= {"CUDA_VISIBLE_DEVICES": self.card.uuid, "LD_LIBRARY_PATH": _joined(self._library_folders())}
+        ours |= {"PATH": _joined(programs), "PYTHONPATH": _joined(python_path)}
+        return allowed_variables(self.trial.variables) | {name: value for name, value in ours.items() if value}
+
+    def _library_folders(self) -> list[Path]:
+        folders = dict.fromkeys([*(library_path() if self.runtime.host_cuda else ()), *driver_folders()])
+        return [folder for folder in folders if not any(path.is_relative_to(folder) for path in self.private)]
+
+    def _toolkits(self) -> list[Path]:
+        return _matching(TOOLKITS) if self.runtime.host_cuda else []
+
+    def _mounts(self) -> dict[Path, Path]:
+        shown = [Path("/", name) for name in SYSTEM if Path("/", name).exists()]
+        if self.card:
+            libraries = self._library_folders()
+            shown += [*_matching(GPU_SYSTEM), *self._toolkits(), *libraries]
+            shown += [(folder / "libcuda.so.1").resolve().parent for folder in driver_folders() if folder in libraries]
+        mounts = {path: path for path in shown} | dict(self.runtime.mounts)
+        mounts |= {Path("/etc", file.name): file for file in (HERE / "etc").iterdir()}
+        mounts[TOOLS / "inside"] = HERE / "inside"
+        return {inside: mounts[inside] for inside in sorted(mounts) if mounts.keys().isdisjoint(inside.parents)}
+
+    def _hidden(self, mounts: Mapping[Path, Path]) -> Iterator[tuple[Path, bool]]:
+        """Paths in the sandbox to cover, and whether each is a folder."""
+        yield from ((file, False) for file in _files_for_root())
+        unwanted = list(self.private)
+        if not self.card:
+            folders = self.runtime.package_folders
+            unwanted += [
+                path for folder in folders for pattern in self.runtime.gpu_only for path in folder.glob(pattern)
+            ]
+        if self.trial.masked_libraries:
+            unwanted += _libraries(mounts.values(), self.trial.masked_libraries)
+        real = {inside: host.resolve() for inside, host in mounts.items() if inside.parent != Path("/")}
+        real |= {inside: host.resolve() for inside, host in mounts.items() if not host.is_symlink()}
+        for path in map(Path.resolve, unwanted):
+            for inside, host in real.items():
+                if path != host and path.is_relative_to(host) and path.exists():
+                    yield inside / path.relative_to(host), path.is_dir()
+
+
+def _matching(patterns: Iterable[str]) -> list[Path]:
+    return [path for pattern in patterns for path in sorted(Path("/").glob(pattern)) if path.exists()]
+
+
+def _joined(paths: Iterable[Path]) -> str:
+    return ":".join(map(str, paths))
+
+
+def _libraries(roots: Iterable[Path], patterns: Sequence[str]) -> list[Path]:
+    return [
+        Path(folder, name)
+        for root in {root.resolve() for root in roots if not root.is_relative_to("/sys")}
+        for folder, _, names in os.walk(root)
+        for name in names
+        if ".so" in name and any(fnmatch(name, pattern) for pattern in patterns)
+    ]
+
+
+@cache
+def _files_for_root() -> tuple[Path, ...]:
+    """Under a runner that is root, the script would own these, though it has no capabilities."""
+    if os.geteuid() != 0:
+        return ()
+    modes = {path: path.lstat().st_mode for path in Path("/proc").iterdir() if not path.name.isdecimal()}
+    return tuple(
+        path for path, mode in modes.items() if stat.S_ISREG(mode) and (mode & stat.S_IWUSR or not mode & stat.S_IROTH)
+    )
