@@ -1,6 +1,7 @@
 """Requests to the REST API. PyGithub's objects are not used: they hide extra requests and mistake redirects."""
 
 import json
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
@@ -15,6 +16,7 @@ from bot.github.errors import FinalError, TransientError, classify
 API_VERSION = "2022-11-28"
 TIMEOUT_SECONDS = 15
 PAGE_SIZE = 100
+READ_RETRY_SECONDS = (0.1, 0.5)
 
 AnyModel = TypeVar("AnyModel", bound=BaseModel)
 
@@ -40,11 +42,17 @@ class FixedToken:
 class Transport:
     """One connection, for one thread at a time."""
 
-    def __init__(self, api_url: str, credentials: Credentials | None = None, advice: str = "") -> None:
+    def __init__(
+        self,
+        api_url: str,
+        credentials: Credentials | None = None,
+        advice: str = "",
+        before_request: Callable[[str], None] = lambda method: None,
+    ) -> None:
         self.api_url = api_url.rstrip("/")
         self.credentials = credentials
         self.advice = advice
-        self.before_request: Callable[[str], None] = lambda method: None
+        self._before_request = before_request
         # PyGithub's own retry repeats a POST, which posts a comment twice, and its pacing is per client.
         self._requester = Github(
             base_url=self.api_url,
@@ -83,6 +91,11 @@ class Transport:
         status, headers, text = self._send(method, path, body, query)
         if status == 401 and self.credentials and self.credentials.renew():
             status, headers, text = self._send(method, path, body, query)
+        # Only a read is safe to repeat unseen. Without this, a long listing would seldom outlast a bad minute.
+        for pause in READ_RETRY_SECONDS if method == "GET" else ():
+            if status >= 500:
+                time.sleep(pause)
+                status, headers, text = self._send(method, path, body, query)
         request = f"{method} {self.api_url}{path}"
         try:
             data = json.loads(text) if text else None
@@ -96,10 +109,10 @@ class Transport:
         return headers, data
 
     def _send(self, method: str, path: str, body: Any, query: dict[str, str]) -> tuple[int, dict[str, str], str]:
+        self._before_request(method)
         headers = {"Accept": "application/vnd.github+json"}
         if self.credentials:
             headers["Authorization"] = f"Bearer {self.credentials.token()}"
-        self.before_request(method)
         try:
             return self._requester.requestJson(method, path, query, headers, body)
         except requests.RequestException as error:

@@ -1,8 +1,8 @@
 """The only module that changes an issue."""
 
 import logging
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import assert_never
 from urllib.parse import quote
@@ -44,17 +44,18 @@ class Writer:
             case EditComment(comment_id, body):
                 return self._edit(f"{comments}/{comment_id}", body)
             case DeleteComment(comment_id):
-                with suppress(NotFoundError):
+                with _tolerating(404):
                     request("DELETE", f"{comments}/{comment_id}")
             case React(comment_id, content):
-                with suppress(NotFoundError):
+                # The comment may be gone, or its author may have blocked us. Neither must hold up the answer.
+                with _tolerating(403, 404, 410):
                     request("POST", f"{comments}/{comment_id}/reactions", {"content": content})
             case EnsureLabel():
                 self._ensure(write)
             case AddLabels(names):
                 request("POST", f"{issue}/labels", {"labels": list(names)})
             case RemoveLabel(name):
-                with suppress(NotFoundError):
+                with _tolerating(404):
                     request("DELETE", f"{issue}/labels/{quote(name, safe='')}")
             case _:
                 assert_never(write)
@@ -74,8 +75,14 @@ class Writer:
             "color": label.colour.removeprefix("#"),
             "description": label.description[:_MAX_DESCRIPTION_CHARACTERS],
         }
-        try:
+        with _tolerating(422):  # It was created in the meantime, for another issue.
             self.github.transport.request("POST", f"{repo_path(self.ref.repo)}/labels", fields)
-        except FinalError as error:
-            if error.status != 422:  # 422: it was created in the meantime, for another issue
-                raise
+
+
+@contextmanager
+def _tolerating(*statuses: int) -> Iterator[None]:
+    try:
+        yield
+    except FinalError as error:
+        if error.status not in statuses:
+            raise

@@ -1,0 +1,49 @@
+"""Deletes what is old, and all that belonged to an installation, a repository or an issue that is gone."""
+
+import logging
+import time
+
+from sqlalchemy import delete, exists
+
+from bot.service.desk import Desk
+from bot.service.store import DAY
+from bot.service.tables import commands, deliveries, failures, installations, issues, quota_uses, repositories
+
+log = logging.getLogger(__name__)
+
+# GitHub can send a delivery again for three days, and an Enterprise Server for seven.
+_REPEAT_DAYS = 8
+_FINISHED_TASK_SECONDS = 3600
+
+
+def forget(desk: Desk, subject: str) -> None:
+    installation, *rest = map(int, subject.split("/")[:-1])
+    is_issue = len(rest) == 2
+    with desk.engine.begin() as connection:
+        # Losing an issue gives its author no quota back.
+        for table in (issues, commands, failures, *(() if is_issue else (quota_uses,))):
+            connection.execute(delete(table).where(table.c.subject.startswith(subject)))
+        if not is_issue:
+            which = [repositories.c.installation == installation, *(repositories.c.id == each for each in rest)]
+            connection.execute(delete(repositories).where(*which))
+        if not rest:
+            connection.execute(delete(installations).where(installations.c.id == installation))
+    # Last: a visit that submits a job after this finds its issue gone, and comes back here.
+    desk.queue.forget(subject)
+    log.info("forgotten", extra={"subject": subject})
+
+
+def expire(desk: Desk) -> None:
+    """An open issue is kept for as long as it is open. The run queue expires its own jobs and logs."""
+    now, settings = time.time(), desk.settings
+    repeats_end = now - _REPEAT_DAYS * DAY
+    long_closed = ~issues.c.is_open & (issues.c.updated_at < now - settings.keep_verdicts_days * DAY)
+    never_asked = ~issues.c.engaged & (issues.c.updated_at < repeats_end)
+    is_done = commands.c.acknowledged | ~exists().where(issues.c.subject == commands.c.subject)
+    with desk.engine.begin() as connection:
+        connection.execute(delete(issues).where(issues.c.due_at.is_(None), long_closed | never_asked))
+        connection.execute(delete(commands).where(is_done, commands.c.received_at < repeats_end))
+        connection.execute(delete(deliveries).where(deliveries.c.received_at < repeats_end))
+        connection.execute(delete(quota_uses).where(quota_uses.c.used_at < now - DAY))
+        connection.execute(delete(failures).where(failures.c.failed_at < now - settings.keep_logs_days * DAY))
+    desk.workflows.delete_finished(before=now - _FINISHED_TASK_SECONDS)

@@ -1,0 +1,49 @@
+"""What we remember of an issue between visits, beyond what GitHub and the run queue can tell us."""
+
+import json
+from typing import Literal
+
+from pydantic import BaseModel
+
+from classifiers.errors import TriageError
+from classifiers.issue import Attachment
+from repro_runner.job import Task
+
+FORMAT = 1
+
+
+class Memory(BaseModel):
+    """A visit changes it in place, and saves it before it writes to GitHub."""
+
+    format: Literal[1] = 1
+    title: str = ""
+    url: str | None = None
+
+    text: str = ""
+    """A fingerprint of all that the reporter wrote."""
+    attachments: tuple[Attachment, ...] = ()
+    """Fetched once for each `text`, so that a gist that is briefly out of reach does not cost a result."""
+    digest: str | None = None
+    digest_since: float = 0.0
+    tasks: tuple[Task, ...] = ()
+    """Those started for the digest, the latest last."""
+
+    ignored: bool = False
+    last_command: int = 0
+    reply: str = ""
+    """Markdown of our own that answers the last command."""
+    accepted_labels: tuple[str, ...] = ()
+    applied_labels: tuple[str, ...] = ()
+    suggested_labels: tuple[str, ...] = ()
+
+    said: str = ""
+    """A fingerprint of the comment as we last left it."""
+    said_pending: bool = False
+    """That comment promises a result."""
+
+    @classmethod
+    def load(cls, stored: str | None) -> "Memory":
+        fields = json.loads(stored or "{}")
+        if fields.get("format", FORMAT) > FORMAT:
+            raise TriageError("This issue's record was written by a newer release. Upgrade gpu-triage.")
+        return cls.model_validate(fields)

@@ -1,0 +1,39 @@
+"""Makes one answer of the results of a run, a bisection and a minimisation of the same script."""
+
+from collections.abc import Mapping, Sequence
+
+from repro_runner.job import Task
+from repro_runner.result import Result
+
+SEEN_TO_FAIL = ("reproduced", "fixed")
+_SEARCHES: dict[Task, str] = {"replay": "The plain run", "bisect": "The bisection", "minimize": "The minimisation"}
+
+
+def merge_results(results: Mapping[Task, Result], started: Sequence[Task]) -> Result | None:
+    """The latest result that saw the failure leads: one that did not see it proves less, and becomes a note."""
+    latest_first = sorted(results, key=lambda task: started.index(task) if task in started else -1, reverse=True)
+    if not latest_first:
+        return None
+    lead = next((task for task in latest_first if results[task].verdict in SEEN_TO_FAIL), latest_first[0])
+    # A bisection has the fullest table, and its reason names the releases.
+    if "bisect" in results and results["bisect"].verdict == results[lead].verdict in SEEN_TO_FAIL:
+        lead = "bisect"
+    merged = results[lead]
+    for task in latest_first:
+        if task != lead:
+            merged = _joined(merged, task, results[task])
+    return merged
+
+
+def _joined(lead: Result, task: Task, other: Result) -> Result:
+    if other.verdict not in SEEN_TO_FAIL and other.verdict != lead.verdict:
+        return lead.model_copy(update={"notes": (*lead.notes, f"{_SEARCHES[task]}: {other.reason}")})
+    agrees = other.verdict == lead.verdict
+    return lead.model_copy(
+        update={
+            "minimized": lead.minimized or other.minimized,
+            "first_bad": lead.first_bad or other.first_bad,
+            "experiments": lead.experiments or (other.experiments if agrees else ()),
+            "notes": tuple(dict.fromkeys(lead.notes + other.notes)) if agrees else lead.notes,
+        }
+    )

@@ -1,0 +1,128 @@
+"""Reads and writes one issue's record."""
+
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from sqlalchemy import Engine, and_, func, select, update
+
+from bot.comment.escaping import printable
+from bot.database.locking import exclusive
+from bot.github.reference import IssueRef
+from bot.service.commands import Command
+from bot.service.events import Place
+from bot.service.memory import Memory
+from bot.service.tables import commands, failures, insert_new, issues, quota_uses, repositories, upsert
+from repro_runner.job import Job
+
+DAY = 86_400
+ISSUES_WITH_NAMES = issues.join(
+    repositories, and_(repositories.c.installation == issues.c.installation, repositories.c.id == issues.c.repository)
+)
+
+
+@dataclass
+class Record:
+    place: Place
+    ref: IssueRef
+    prompts: int
+    attempts: int
+    engaged: bool
+    is_open: bool
+    memory: Memory
+    commands: list[Command]
+    """Not yet decided, oldest first."""
+    reactions: dict[int, str]
+    """For each comment whose command is decided but not yet acknowledged."""
+    verdict: str | None = None
+    job: Job | None = None
+
+
+@dataclass(frozen=True)
+class Store:
+    engine: Engine
+
+    def load_if_due(self, subject: str) -> Record | None:
+        """None where an earlier visit has answered this prompt too."""
+        due = (issues.c.subject == subject) & issues.c.due_at.is_not(None) & ~issues.c.waiting
+        open_commands = select(commands).where(commands.c.subject == subject, ~commands.c.acknowledged)
+        with self.engine.connect() as connection:
+            row = connection.execute(
+                select(issues, repositories.c.name).select_from(ISSUES_WITH_NAMES).where(due)
+            ).first()
+            if row is None:
+                return None
+            asked = connection.execute(open_commands.order_by(commands.c.comment_id)).all()
+        return Record(
+            place=Place(row.installation, row.repository, row.number),
+            ref=IssueRef(row.name, row.number),
+            prompts=row.prompts,
+            attempts=row.attempts,
+            engaged=row.engaged,
+            is_open=row.is_open,
+            memory=Memory.load(row.memory),
+            commands=[Command.model_validate_json(each.command) for each in asked if each.reaction is None],
+            reactions={each.comment_id: each.reaction for each in asked if each.reaction},
+            verdict=row.verdict,
+        )
+
+    def save(self, record: Record) -> bool:
+        """False where the issue was forgotten during the visit."""
+        subject = record.place.subject
+        changes = {
+            "engaged": True if record.engaged else issues.c.engaged,
+            "is_open": record.is_open,
+            "verdict": record.verdict,
+            "job": record.job.model_dump_json() if record.job and record.is_open else None,
+            "memory": record.memory.model_dump_json(),
+            "updated_at": time.time(),
+        }
+        with self.engine.begin() as connection:
+            found = connection.execute(update(issues).where(issues.c.subject == subject).values(changes)).rowcount
+            for comment_id, reaction in record.reactions.items():
+                which = (commands.c.subject == subject) & (commands.c.comment_id == comment_id)
+                connection.execute(update(commands).where(which).values(reaction=reaction))
+        return bool(found)
+
+    def acknowledge(self, subject: str, comment_ids: Iterable[int]) -> None:
+        which = (commands.c.subject == subject) & commands.c.comment_id.in_(comment_ids)
+        with self.engine.begin() as connection:
+            connection.execute(update(commands).where(which).values(acknowledged=True))
+
+    def settle(self, record: Record) -> None:
+        self._end_visit(record, {"due_at": None, "attempts": 0})
+
+    def postpone(self, record: Record, seconds: float, attempts: int) -> None:
+        self._end_visit(record, {"due_at": time.time() + seconds, "attempts": attempts, "waiting": True})
+
+    def rename(self, place: Place, name: str) -> None:
+        which = (repositories.c.installation == place.installation) & (repositories.c.id == place.repository)
+        with self.engine.begin() as connection:
+            connection.execute(update(repositories).where(which).values(name=name))
+
+    def use_quota(self, record: Record, author: str, in_installation: int, in_repository: int) -> bool:
+        """Counts a run against its author, once for each edit that changed the script, if both limits leave room."""
+        place, use, now = record.place, quota_uses.c, time.time()
+        this_use = (use.subject == place.subject) & (use.script_seen_at == record.memory.digest_since)
+        today = (use.installation == place.installation) & (use.author == author) & (use.used_at > now - DAY)
+        with exclusive(self.engine, "quota") as connection:
+            if connection.scalar(select(func.count()).where(this_use)):
+                return True
+            used_in = connection.scalars(select(use.repository).where(today)).all()
+            if len(used_in) >= in_installation or used_in.count(place.repository) >= in_repository:
+                return False
+            where = {"subject": place.subject, "installation": place.installation, "repository": place.repository}
+            when = {"script_seen_at": record.memory.digest_since, "used_at": now}
+            return insert_new(connection, quota_uses, author=author, **where, **when)
+
+    def note_failure(self, subject: str, name: str, error: str) -> None:
+        """For the operator's page, which shows each subject's last failure."""
+        details = {"name": name, "error": printable(error)[:1000], "failed_at": time.time()}
+        with self.engine.begin() as connection:
+            upsert(connection, failures, {"subject": subject, **details}, details)
+
+    def _end_visit(self, record: Record, changes: Mapping[str, object]) -> None:
+        """A prompt that came in during the visit has a visit of its own on the way, and stays due."""
+        unprompted = (issues.c.subject == record.place.subject) & (issues.c.prompts == record.prompts)
+        with self.engine.begin() as connection:
+            connection.execute(update(issues).where(unprompted).values(**changes))

@@ -1,0 +1,102 @@
+"""Does the queued tasks, and decides what follows when a visit fails."""
+
+import logging
+import random
+from dataclasses import dataclass
+from functools import partial
+
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
+
+from bot.github.app import UninstalledError
+from bot.github.errors import FinalError, GitHubError, NotFoundError, RateLimitedError, TransientError
+from bot.service.desk import Desk
+from bot.service.events import subject_of
+from bot.service.expiry import expire, forget
+from bot.service.store import Record
+from bot.service.sweep import sweep
+from bot.service.visit import IssueGoneError, visit
+from classifiers.errors import TriageError
+
+log = logging.getLogger(__name__)
+
+_LONGEST_WAIT_SECONDS = 600
+_FEW_ATTEMPTS = 3
+
+
+@dataclass(frozen=True)
+class Worker:
+    desk: Desk
+
+    def perform(self, task: str, key: str) -> None:
+        try:
+            match task:
+                case "visit":
+                    self._visit(key)
+                case "forget":
+                    forget(self.desk, key)
+                case "sweep":
+                    sweep(self.desk)
+                case "expire":
+                    expire(self.desk)
+                case _:
+                    raise TriageError(f"The task {task!r} was queued by a newer release. Upgrade gpu-triage.")
+        except Exception as error:  # Whatever is still due is sent for again by `upkeep`.
+            self._report(key, task, error)
+        finally:
+            self.desk.workflows.wake("issues")
+
+    def _visit(self, subject: str) -> None:
+        desk = self.desk
+        record = desk.store.load_if_due(subject)
+        if record is None:
+            return
+        installation = record.place.installation
+        if pause := desk.pacer.paused_for(installation):
+            desk.store.postpone(record, pause, record.attempts)
+            return
+        try:
+            with desk.app.installation(installation, partial(desk.pacer.wait_turn, installation)) as github:
+                visit(desk, github, record)
+        except UninstalledError:
+            forget(desk, subject_of(installation))
+        except IssueGoneError:
+            forget(desk, subject)
+        except Exception as error:
+            self._recover(record, error)
+        else:
+            desk.store.settle(record)
+            log.info("visited", extra={"issue": str(record.ref), "verdict": record.verdict})
+
+    def _recover(self, record: Record, error: Exception) -> None:
+        store, attempts = self.desk.store, record.attempts + 1
+        if not (_passes(error) or (_may_pass(error) and attempts < _FEW_ATTEMPTS)):
+            store.settle(record)
+            self._report(record.place.subject, str(record.ref), error)
+            return
+        wait = min(_LONGEST_WAIT_SECONDS, 2 ** min(record.attempts, 10)) * random.uniform(0.75, 1)
+        if isinstance(error, RateLimitedError):
+            wait = max(wait, error.retry_after)
+            self.desk.pacer.pause(record.place.installation, wait)
+        store.postpone(record, wait, attempts)
+        log.warning("visit postponed", extra={"issue": str(record.ref), "seconds": round(wait), "error": str(error)})
+        if attempts >= _FEW_ATTEMPTS:
+            store.note_failure(record.place.subject, str(record.ref), f"Attempt {attempts}, to be repeated: {error}")
+
+    def _report(self, subject: str, name: str, error: Exception) -> None:
+        expected = isinstance(error, TriageError)
+        message = str(error) if expected else f"{type(error).__name__}: {error}"
+        log.error("failed", extra={"what": name, "error": message}, exc_info=None if expected else error)
+        self.desk.store.note_failure(subject, name, message)
+
+
+def _passes(error: Exception) -> bool:
+    """Outages, and refused credentials, which the operator will mend. Work waits these out however long they last."""
+    if isinstance(error, GitHubError) and error.status == 401:
+        return True
+    return isinstance(error, TransientError | RateLimitedError | DBAPIError | PoolTimeoutError)
+
+
+def _may_pass(error: Exception) -> bool:
+    """GitHub can answer 404 for something that is brand new, and a fault of our own may be a race."""
+    return isinstance(error, NotFoundError) or not isinstance(error, FinalError)

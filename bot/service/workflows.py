@@ -1,0 +1,86 @@
+"""The one home of DBOS. It runs each named task at least once, and never two with one key at a time on any server."""
+
+import uuid
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Literal
+
+from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
+from sqlalchemy import Connection, Engine
+
+Lane = Literal["issues", "chores", "history"]
+
+_APPLICATION = "gpu-triage"
+# DBOS's default changes with every edit and every upgrade of DBOS, which would strand whatever is queued.
+_VERSION = "1"
+_POLL_SECONDS: dict[Lane, float] = {"issues": 0.25, "chores": 1, "history": 1}
+_FINISHED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
+_DELETE_BATCH = 200
+_STOP_SECONDS = 5
+
+
+class Workflows:
+    def __init__(self, engine: Engine) -> None:
+        self.server_id = uuid.uuid4().hex
+        """New for each process, since two that shared one would both run its work."""
+        self._engine = engine
+        self._client = DBOSClient(
+            system_database_engine=engine,
+            serializer=DBOSPortableJSONSerializer(),
+            application_name=_APPLICATION,
+            lazy=True,
+        )
+
+    def start(self, perform: Callable[[str, str], None], workers: int) -> None:
+        """`perform(task, key)` is the one step of every workflow. Task names are stored, so they must stay known."""
+        DBOS(
+            config={
+                "name": _APPLICATION,
+                "application_version": _VERSION,
+                "executor_id": self.server_id,
+                "system_database_engine": self._engine,
+                "serializer": DBOSPortableJSONSerializer(),
+                "use_listen_notify": False,
+                "log_level": "WARNING",
+            }
+        )
+
+        @DBOS.workflow(name="task")
+        def workflow(task: str, key: str) -> None:
+            DBOS.run_step({"name": "perform"}, perform, task, key)
+
+        DBOS.launch()
+        widths: dict[Lane, int] = {"issues": workers, "chores": 2, "history": 1}
+        for lane, width in widths.items():
+            DBOS.register_queue(
+                lane, worker_concurrency=width, partition_concurrency=1, polling_interval_sec=_POLL_SECONDS[lane]
+            )
+
+    def stop(self) -> None:
+        DBOS.destroy(workflow_completion_timeout_sec=_STOP_SECONDS)
+
+    def enqueue(self, connection: Connection, lane: Lane, task: str, key: str) -> None:
+        """Takes effect when the connection's transaction commits."""
+        options: EnqueueOptions = {
+            "workflow_name": "task",
+            # Inside a step, DBOS would otherwise derive one id for every call.
+            "workflow_id": uuid.uuid4().hex,
+            "queue_name": lane,
+            "queue_partition_key": key,
+            "app_version": _VERSION,
+        }
+        self._client.enqueue_in_transaction(connection, options, task, key)
+
+    def wake(self, lane: Lane) -> None:
+        """Saves the wait for the next poll."""
+        DBOS.wake_queue(lane)
+
+    def take_over(self, server_id: str) -> int:
+        return len(DBOS.recover_workflows([server_id]))
+
+    def delete_finished(self, before: float) -> None:
+        end = datetime.fromtimestamp(before, UTC).isoformat()
+        while found := self._client.list_workflows(
+            status=_FINISHED, end_time=end, limit=_DELETE_BATCH, load_input=False, load_output=False
+        ):
+            self._client.delete_workflows([workflow.workflow_id for workflow in found])
