@@ -4,29 +4,38 @@ import ast
 from collections.abc import Sequence
 
 from classifiers.facts import Repro
-from classifiers.repro.gaps import does_something
+from classifiers.repro.gaps import does_something, shows_something
 from classifiers.repro.script import build_script
 from classifiers.repro.snippets import Snippet
 
-_MAX_ATTEMPTS = 8
+_MAX_ATTEMPTS = 6
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
 def choose_script(snippets: Sequence[Snippet], issue_text: str) -> Repro:
     """The likeliest script that can run, or else the likeliest fragment."""
     snippets = [snippet for snippet in snippets if not _is_beside_the_point(snippet)]
-    candidates = [snippet for snippet in snippets if _could_show_failure(snippet)]
-    if any(_fails(snippet) for snippet in candidates):
-        # Running the variant that works would say "not reproduced" about a script that was never said to fail.
-        candidates = [snippet for snippet in candidates if not _works(snippet)]
     fragment = Repro()
-    for anchor in sorted(candidates, key=_likelihood, reverse=True)[:_MAX_ATTEMPTS]:
+    for anchor in _candidates(snippets):
+        if fragment.status != "absent" and not _stands_in(anchor):
+            continue
         repro = _script_around(anchor, snippets, issue_text)
         if repro.can_run:
             return repro
         if fragment.status == "absent" and not anchor.is_loose:
             fragment = repro
     return fragment
+
+
+def _candidates(snippets: Sequence[Snippet]) -> list[Snippet]:
+    """The likeliest first, and among equals the first in the issue."""
+    candidates = [snippet for snippet in snippets if _could_show_failure(snippet)]
+    if any(_fails(snippet) for snippet in candidates):
+        # Running the variant that works would say "not reproduced" about a script that was never said to fail.
+        candidates = [snippet for snippet in candidates if not _works(snippet)]
+    observed = [snippet for snippet in candidates if not snippet.context.is_expectation or snippet.is_in_traceback]
+    candidates = observed or [snippet for snippet in candidates if "import " in snippet.code]
+    return sorted(candidates, key=_likelihood, reverse=True)[:_MAX_ATTEMPTS]
 
 
 def _fails(snippet: Snippet) -> bool:
@@ -37,11 +46,15 @@ def _works(snippet: Snippet) -> bool:
     return snippet.context.outcome == "works" and not snippet.is_seen_to_fail
 
 
+def _shows(snippet: Snippet) -> bool:
+    return snippet.tree is not None and shows_something(snippet.tree.body)
+
+
 def _is_beside_the_point(snippet: Snippet) -> bool:
     context = snippet.context
-    return (context.is_aside or (context.is_about_system and snippet.code.count("\n") < 6)) and not (
-        snippet.is_in_traceback or (snippet.raised and not context.is_about_system)
-    )
+    if context.is_about_system and snippet.code.count("\n") < 6:
+        return not snippet.is_in_traceback
+    return context.is_aside and not (snippet.raised or snippet.is_in_traceback)
 
 
 def _could_show_failure(snippet: Snippet) -> bool:
@@ -53,22 +66,30 @@ def _could_show_failure(snippet: Snippet) -> bool:
     body = snippet.tree.body
     if does_something(body) or any(isinstance(node, _DEFINITIONS) for node in body):
         return True
-    return bool(context.error) and any(isinstance(node, ast.Import | ast.ImportFrom) for node in body)
+    only_imports = bool(body) and all(isinstance(node, ast.Import | ast.ImportFrom) for node in body)
+    return bool(context.error and body) or (only_imports and (context.is_offered or _fails(snippet)))
 
 
 def _likelihood(snippet: Snippet) -> int:
-    """Among equals, the first in the issue wins."""
     context = snippet.context
     evidence = 3 if snippet.is_seen_to_fail else 1 if context.outcome == "fails" else -3 if _works(snippet) else 0
-    return evidence + 4 * context.is_offered + 8 * context.is_revision + ("import " in snippet.code) - snippet.is_loose
+    standing = 4 * context.is_offered + 8 * context.is_revision
+    return evidence + standing + ("import " in snippet.code) + _shows(snippet) - 2 * snippet.is_loose
+
+
+def _stands_in(snippet: Snippet) -> bool:
+    """Whether it may be run although a likelier snippet cannot: a stray example must not pass for the repro."""
+    return _fails(snippet) or snippet.context.is_offered or _shows(snippet)
 
 
 def _script_around(anchor: Snippet, snippets: Sequence[Snippet], issue_text: str) -> Repro:
-    others = [snippet for snippet in snippets if snippet is not anchor] if anchor.names.undefined else []
-    imports = {name: statement for other in reversed(others) for name, statement in other.names.imported.items()}
     position = snippets.index(anchor)
-    parts = [*_groundwork(anchor, snippets[:position], snippets[position + 1 :]), anchor]
-    if sequels := _sequels(parts, snippets[position + 1 :]):
+    earlier, later = snippets[:position], snippets[position + 1 :]
+    parts = [*_groundwork(anchor, earlier, later), anchor]
+    lacks_names = any(part.names.undefined for part in parts)
+    others = [*later[::-1], *earlier] if lacks_names else []  # The nearest one above has the last word.
+    imports = {name: line for other in others if "import " in other.code for name, line in other.names.imported.items()}
+    if sequels := _sequels(parts, later):
         longer = build_script(parts + sequels, imports, issue_text)
         if longer.can_run:
             return longer
@@ -76,46 +97,48 @@ def _script_around(anchor: Snippet, snippets: Sequence[Snippet], issue_text: str
 
 
 def _groundwork(anchor: Snippet, earlier: Sequence[Snippet], later: Sequence[Snippet]) -> list[Snippet]:
-    """The snippets that define what the anchor lacks, and the steps between them and it."""
+    """The snippets that define what the anchor lacks, and the steps between those and it."""
     needed = set(anchor.names.undefined)
     chosen: list[Snippet] = []
     for snippet in reversed(earlier):
-        if not needed:
-            break
-        names = snippet.names
-        defines = needed & (names.defined - names.imported.keys())
-        is_step = not (_fails(snippet) or _works(snippet) or snippet.is_loose or snippet.context.has_output)
-        prepares = needed & names.imported.keys() or (needed & names.attributes.keys() & names.undefined.keys())
-        if defines or (is_step and prepares and does_not_stand_alone(snippet)):
+        if needed and (needed & snippet.names.created or _is_step_towards(snippet, needed)):
             chosen.insert(0, snippet)
-            needed = (needed - names.defined) | names.undefined.keys()
+            needed = (needed - snippet.names.defined) | snippet.names.undefined.keys()
     for snippet in later if needed else ():
         # "... where `f` is:"
-        if (
-            snippet.tree
-            and not does_something(snippet.tree.body)
-            and needed & (snippet.names.defined - snippet.names.imported.keys())
-        ):
+        if snippet.tree and not _shows(snippet) and needed & snippet.names.created:
             chosen.append(snippet)
             needed -= snippet.names.defined
     return chosen
 
 
-def does_not_stand_alone(snippet: Snippet) -> bool:
-    return snippet.tree is not None
+def _is_step_towards(snippet: Snippet, needed: set[str]) -> bool:
+    """Whether it sets up a library or an object that is needed later, and has no outcome of its own."""
+    if _fails(snippet) or _works(snippet) or snippet.is_loose or snippet.context.has_output:
+        return False
+    names = snippet.names
+    return not needed.isdisjoint(names.imported.keys() | (names.attributes.keys() & names.undefined.keys()))
 
 
 def _sequels(parts: Sequence[Snippet], later: Sequence[Snippet]) -> list[Snippet]:
     """The snippets that carry on from the script, up to the first that fails."""
-    anchor = parts[-1]
-    defined = {name for part in parts for name in part.names.defined - part.names.imported.keys()}
+    anchor = last = parts[-1]
+    created = {name for part in parts for name in part.names.created}
     sequels: list[Snippet] = []
     for snippet in later:
-        if (sequels[-1] if sequels else anchor).is_seen_to_fail or snippet.context.post != anchor.context.post:
+        if _fails(last) and (last.is_seen_to_fail or not _fails(snippet)):
             break
-        if snippet in parts or _works(snippet) or snippet.tree is None:
+        if snippet.context.post != anchor.context.post or snippet in parts or not _may_follow(anchor, snippet):
             continue
-        if not defined.isdisjoint(snippet.names.undefined):
-            sequels.append(snippet)
-            defined |= snippet.names.defined - snippet.names.imported.keys()
+        if not created.isdisjoint(snippet.names.undefined):
+            sequels.append(last := snippet)
+            created |= snippet.names.created
     return sequels
+
+
+def _may_follow(anchor: Snippet, snippet: Snippet) -> bool:
+    if _works(snippet) or snippet.context.is_expectation or snippet.tree is None:
+        return False
+    heading = snippet.context.heading
+    is_complete = anchor.context.is_offered and _shows(anchor)
+    return not is_complete or heading == anchor.context.heading or "actual" in heading

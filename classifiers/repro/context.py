@@ -16,6 +16,7 @@ _ERROR = Pattern(
 @dataclass(frozen=True, slots=True)
 class Context:
     post: int = 0
+    heading: str = ""
     outcome: cues.Outcome | None = None
     """What the reporter says that it does."""
     error: str = ""
@@ -26,6 +27,7 @@ class Context:
     """Introduced as the way to reproduce the failure."""
     is_revision: bool = False
     is_aside: bool = False
+    is_expectation: bool = False
     is_about_system: bool = False
 
 
@@ -45,6 +47,7 @@ def read_context(blocks: Sequence[Block], start: int, end: int, lead_in: str | N
     leads_to_code = len(following) == 1 and end + 1 < len(blocks) and blocks[end + 1].kind == "code"
     return Context(
         post=first.post,
+        heading=heading,
         outcome=_said_outcome(first, lead_in, following[:1], leads_to_code),
         error=error.text if error else "",
         error_is_adjacent=error is not None and error.heading == first.heading,
@@ -52,6 +55,7 @@ def read_context(blocks: Sequence[Block], start: int, end: int, lead_in: str | N
         is_offered=cues.offers_repro(heading) or cues.offers_repro(lead_in),
         is_revision=first.post > 0 and cues.offers_revision(lead_in),
         is_aside=cues.is_aside(heading, lead_in),
+        is_expectation=cues.is_expectation(heading) and not cues.offers_repro(lead_in),
         is_about_system=cues.is_about_system(heading) and not cues.offers_repro(lead_in),
     )
 

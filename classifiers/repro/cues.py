@@ -15,10 +15,12 @@ _FAILS = Pattern(
 _DENIED_FAILURE = Pattern(
     r"(?:\bno|\bnot|n't|\bwithout|\bnever|\bavoids?|\bfix(?:es)?) (?:\w{1,10} ){0,2}"
     r"(?:fail|crash|raise|throw|error|exception|seg ?fault|hang|problem|issue|bug|trigger)\w*+"
-    r"|(?:error|problem|crash|issue|bug) (?:goes away|disappears|is gone)"
+    r"|(?:error|problem|crash|issue|bug|fault) (?:goes away|disappears|is gone|does(?: not|n't) (?:occur|happen))"
+    r"|non-(?:trigger|fail|crash)\w*+|\b(?:not |un)affected"
 )
 _WORKS = Pattern(
-    r"\b(?:works?\b(?! with)|worked|working (?:version|code|variant)|(?:is|are|runs?) (?:fine|ok|correct)|passes"
+    r"\b(?:works?\b(?! with)|worked|working (?:version|code|variant|case)|passes"
+    r"|(?:is|are|runs?) (?:fine|ok|correct|working)"
     r"|succeeds|as expected|correctly|work-?arounds?|work(?:ed|ing)? around)|正常"
 )
 _REMEDY = Pattern(
@@ -30,9 +32,9 @@ _REPRO = Pattern(
 )
 _REVISION = Pattern(r"\b(?:simpler|smaller|shorter|simplified|reduced|corrected|updated|minimal|sorry)\b")
 _ASIDE_HEADING = Pattern(
-    r"work-?around|\bfix\b|solution|propos|pitch|alternatives|suggest|root cause|^\W{0,4}expected (?!vs|and)"
-    r"|the expected|^\W{0,4}(?:location|analysis|cause)\b"
+    r"work-?around|\bfix\b|solution|propos|pitch|alternatives|suggest|root cause|^\W{0,4}(?:location|analysis|cause)\b"
 )
+_EXPECTATION_HEADING = Pattern(r"^\W{0,4}(?:describe the )?expected\b(?! vs| and)")
 _SYSTEM_HEADING = Pattern(r"system info|environment|versions?\b|runtime information")
 _SENTENCE_END = Pattern(r"(?<=[a-z)`]{2}[.!?])\s++(?=[A-Z])|\n\s*+\n|[。！]")
 
@@ -47,7 +49,7 @@ def first_sentence(text: str) -> str:
 
 def outcome_in(sentence: str) -> Outcome | None:
     """None where the sentence says both or neither."""
-    rest, denials = _DENIED_FAILURE().subn("", sentence)
+    rest, denials = _DENIED_FAILURE().subn("", sentence.replace("*", ""))
     rest, failures = _FAILS().subn("", rest)
     works = bool(denials or _WORKS().search(rest))
     return None if works == bool(failures) else "works" if works else "fails"
@@ -66,6 +68,10 @@ def is_aside(heading: str, lead_in: str) -> bool:
     if offers_repro(lead_in) or offers_repro(heading):
         return False
     return bool(_ASIDE_HEADING().search(heading) or _REMEDY().search(lead_in))
+
+
+def is_expectation(heading: str) -> bool:
+    return bool(_EXPECTATION_HEADING().search(heading))
 
 
 def is_about_system(heading: str) -> bool:

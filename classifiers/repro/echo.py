@@ -7,6 +7,10 @@ from classifiers.repro.names import called_name, dotted_name
 from classifiers.repro.rules import load_rules
 
 
+Answers = dict[int, bool | None]
+"""By a statement's last line: whether a prompt echoed it, or None where output follows that is not clearly its own."""
+
+
 def procedures(tree: ast.Module) -> set[str]:
     """The functions and methods here that return nothing."""
     members = (member for node in tree.body for member in (node.body if isinstance(node, ast.ClassDef) else [node]))
@@ -24,11 +28,8 @@ def _returns(function: ast.FunctionDef) -> bool:
     return False
 
 
-def with_echoes(code: str, tree: ast.Module, answers: dict[int, bool], quiet: Collection[str]) -> tuple[str, int]:
-    """The code with `print(repr(...))` around each echoed expression, and how many there are.
-
-    `answers` holds the last lines of the statements for which the report shows whether they printed anything.
-    """
+def with_echoes(code: str, tree: ast.Module, answers: Answers, quiet: Collection[str]) -> tuple[str, int]:
+    """The code with `print(repr(...))` around each echoed expression, and how many there are."""
     lines = [line.encode() for line in code.split("\n")]
     echoed = list(_echoed(lines, tree, answers, quiet))
     for node in echoed:
@@ -40,9 +41,7 @@ def with_echoes(code: str, tree: ast.Module, answers: dict[int, bool], quiet: Co
     return b"\n".join(lines).decode(), len(echoed)
 
 
-def _echoed(
-    lines: list[bytes], tree: ast.Module, answers: dict[int, bool], quiet: Collection[str]
-) -> Iterator[ast.Expr]:
+def _echoed(lines: list[bytes], tree: ast.Module, answers: Answers, quiet: Collection[str]) -> Iterator[ast.Expr]:
     """From the last statement to the first."""
     at_end = True
     for node in reversed(tree.body):
@@ -53,11 +52,11 @@ def _echoed(
         rest = lines[last - 1][node.end_col_offset :].strip()
         if rest.startswith(b";") or _prints_nothing(node.value, quiet) or is_probe(node.value):
             continue
-        if last in answers:
+        if answers.get(last) is not None:
             shown = answers[last] and not (isinstance(node.value, ast.Call) and _prints_itself(node.value))
         elif isinstance(node.value, ast.Call):
             commented = rest.startswith(b"#") or b"".join(lines[last : last + 1]).startswith(b"#")
-            shown = (at_end or commented) and not _is_effect(node.value)
+            shown = (at_end or commented or last in answers) and not _is_effect(node.value)
         else:
             shown = True
         if shown:
@@ -82,7 +81,9 @@ def _is_effect(call: ast.Call) -> bool:
         return False
     if name == "add" and (dotted.startswith((".", "np.", "torch.", "tf."))):
         return False
-    return name in rules["effects"] or name.startswith(tuple(rules["effect_prefixes"])) or dotted.startswith("plt.")
+    in_place = name.endswith("_") and not name.endswith("__")
+    listed = name in rules["effects"] or name.startswith(tuple(rules["effect_prefixes"]))
+    return listed or in_place or dotted.startswith(("plt.", "ax.", "logging.", "logger."))
 
 
 def is_probe(node: ast.AST) -> bool:

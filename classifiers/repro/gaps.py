@@ -12,6 +12,7 @@ from classifiers.text.patterns import Pattern
 
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 _PLACEHOLDER_MODULE = Pattern(r"\.|(?:my|your|our)_?(?:mod|lib|pack|pkg|proj|code|util|data|net)|(?:my|your)_")
+_MAX_MODULES = 50
 _PATH_ARGUMENTS = ("file", "fname", "filename", "filepath", "path", "model_path", "f", "directory", "saved_model_dir")
 
 
@@ -20,10 +21,15 @@ def does_something(body: Sequence[ast.stmt]) -> bool:
     return any(_acts(node) for node in body)
 
 
+def shows_something(body: Sequence[ast.stmt]) -> bool:
+    """Whether the top level does more than assign."""
+    return any(_acts(node) for node in body if not isinstance(node, ast.Assign | ast.AnnAssign))
+
+
 def _acts(node: ast.stmt) -> bool:
     if isinstance(node, ast.Import | ast.ImportFrom | _Definition):
         return False
-    if isinstance(node, ast.Expr) and is_probe(node.value):
+    if isinstance(node, ast.Expr) and (is_probe(node.value) or _prepares(node)):
         return False
     return any(isinstance(part, ast.Call | ast.Assert | ast.Raise) for part in ast.walk(node)) or (
         isinstance(node, ast.Expr) and isinstance(node.value, ast.Attribute | ast.Subscript | ast.BinOp | ast.Compare)
@@ -37,13 +43,11 @@ def missing_call(body: Sequence[ast.stmt], names: Names) -> str | None:
     if not unused or any(dotted_name(call.func).endswith(("test.main", "run_tests")) for call in names.calls):
         return None
     last = unused[-1]
-    others = {node.name for node in body if isinstance(node, _Definition)}
-    for node in body:
-        if _acts(node) and not _prepares(node):
-            if node.lineno > last.lineno or not others.isdisjoint(_names_in(node)):
-                return None
-        elif _acts(node) and node.lineno > last.lineno and not others.isdisjoint(_names_in(node)):
-            return None
+    defined = {node.name for node in body if isinstance(node, _Definition)}
+    if shows_something([node for node in body if node.lineno > last.lineno]):
+        return None
+    if any(_acts(node) and not defined.isdisjoint(_names_in(node)) for node in body):
+        return None
     if isinstance(last, ast.ClassDef):
         return f"code that uses {short(last.name)}"
     return f"a call to {short(last.name)}" + (", with inputs" if last.args.args or last.args.posonlyargs else "")
@@ -58,7 +62,7 @@ def _is_registered(node: _Definition) -> bool:
 def _prepares(node: ast.stmt) -> bool:
     if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
         name = called_name(node.value)
-        return name in load_rules("calls")["setup"] or name.startswith(("def", "register"))
+        return name in load_rules("calls")["setup"] or name.startswith(("defvjp", "defjvp", "def_"))
     return False
 
 
@@ -67,7 +71,7 @@ def _names_in(node: ast.AST) -> set[str]:
 
 
 def missing_inputs(tree: ast.Module, names: Names, code: str, issue_text: str) -> Iterator[str]:
-    for module in sorted(names.modules):
+    for module in sorted(names.modules)[:_MAX_MODULES]:
         if _is_local(module, issue_text):
             yield f"the reporter's own module {short(module)}"
     for path in _files_read(tree, names.calls, code):
@@ -83,7 +87,7 @@ def _is_local(module: str, issue_text: str) -> bool:
         return True
     if module in sys.stdlib_module_names or module in load_rules("imports")["modules"]:
         return False
-    return any(f"{mark}{module}.py" in issue_text for mark in " `*\n")
+    return any(f"{before}{module}.py{after}" in issue_text + "\n" for before in " `*\n" for after in " `*:\n")
 
 
 def _files_read(tree: ast.Module, calls: Sequence[ast.Call], code: str) -> Iterator[str]:

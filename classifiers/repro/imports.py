@@ -19,8 +19,9 @@ def obvious_import(name: str, attributes: Collection[str], framework: str | None
     """The statement that defines `name`, of which the script takes these attributes."""
     rules = load_rules("imports")
     homonym = rules["homonyms"].get(name)
-    if homonym and attributes and set(attributes) <= set(homonym["attributes"]):
-        return str(homonym["statement"]) if name != "nn" or framework == "jax" else None
+    applies = homonym and homonym.get("framework", framework) == framework
+    if applies and attributes and set(attributes) <= set(homonym["attributes"]):
+        return str(homonym["statement"])
     for table in (rules["frameworks"].get(framework, {}), rules):
         if attributes and name in table.get("aliases", ()):
             return str(table["aliases"][name])

@@ -21,6 +21,11 @@ class Names:
     calls: list[ast.Call] = field(default_factory=list)
     has_star_import: bool = False
 
+    @property
+    def created(self) -> set[str]:
+        """The top-level names that are not imports."""
+        return self.defined - self.imported.keys()
+
 
 def read_names(tree: ast.Module) -> Names | None:
     """None for code that is nested too deeply to follow."""

@@ -89,11 +89,14 @@ def _gaps(
 ) -> list[str]:
     gaps = []
     last = parts[-1]
-    fails_on_definition = last.raised or last.is_in_traceback
+    declares = bool(names.modules) or any(isinstance(node, ast.FunctionDef | ast.ClassDef) for node in tree.body)
+    fails_on_definition = last.raised or (declares and last.is_in_traceback)
+    title = issue_text.partition("\n")[0].lower()
+    blames_import = last.context.error or last.context.outcome == "fails" or "import" in title
     call = None if fails_on_definition else missing_call(tree.body, names)
     if call:
         gaps.append(call)
-    elif not (does_something(tree.body) or fails_on_definition or (last.context.error and names.modules)):
+    elif not (does_something(tree.body) or fails_on_definition or (names.modules and blames_import)):
         gaps.append("code that shows the failure")
     undefined = [] if names.has_star_import else [name for name in names.undefined if name not in imports]
     if not call:

@@ -7,7 +7,7 @@ from classifiers.text import lines as looks
 from classifiers.text.patterns import Pattern
 from classifiers.text.python import Statement, indent_of, is_statement
 
-_RESULT_LABEL = Pattern(r"\s*+Out ?\[\d*+\]: ?")
+_RESULT_LABEL = Pattern(r"\s*+(?:Out ?(?:\[\d*+\])?:|:|-?->|=>) ?")
 _TIMED = Pattern(r"(\s*+)%time(?:it)?+(?: ++-[nr] ?\d++| ++-[oq])*+ ++(?=\S)")
 _CLAUSE = Pattern(r"\s*+(?:else|elif|except|finally)\b")
 _LITERAL = Pattern(r"\s*+[(\[{ ]*+(?:[-+]?\.?\d|['\"]|(?:True|False|None|nan|inf)\b)")
@@ -25,7 +25,7 @@ class Step:
     at_prompt: bool = False
     results: list[str] = field(default_factory=list)
     messages: list[str] = field(default_factory=list)
-    """Errors and logs."""
+    """Errors, logs and the reporter's remarks."""
 
     @property
     def raised(self) -> bool:
@@ -71,10 +71,11 @@ class _Reader:
     def read_output(self, line: str) -> None:
         if self._steps and line.strip():
             step = self._steps[-1]
-            if step.messages or looks.is_output(line):
+            if step.messages or looks.is_output(line) or _is_remark(line, step):
                 step.messages.append(line)
             else:
-                step.results.append(line[label.end() :] if (label := _RESULT_LABEL().match(line)) else line)
+                result = line[label.end() :] if (label := _RESULT_LABEL().match(line)) else line
+                step.results += [result] if result.strip() else []
 
     def read_code(self, line: str) -> None:
         step = self._steps[-1] if self._steps else None
@@ -137,6 +138,13 @@ class _Reader:
             self._statement.feed(line)
 
 
+def _is_remark(line: str, step: Step) -> bool:
+    """Whether the reporter wrote the line, rather than the script."""
+    if line.lstrip().startswith(("#", "```", "**", "- ", "http")) or _SHELL_COMMAND().match(line):
+        return True
+    return not step.at_prompt and looks.is_sentence(line) and line[:12] not in "".join(step.lines[-20:])
+
+
 def _is_inside(line: str, step: Step) -> bool:
     """Whether the line belongs to the compound statement that the step began."""
     first = step.lines[0]
@@ -176,9 +184,12 @@ def _drop_magics(transcript: Transcript) -> None:
             if not statement.is_open and looks.MAGIC().match(line):
                 changed = True
                 step.results.clear()
-                if not (timed := _TIMED().match(line)):
+                if timed := _TIMED().match(line):
+                    line = timed[1] + line[timed.end() :]
+                elif indent_of(line) > indent_of(step.lines[0]) + 1:
+                    line = line[: indent_of(line)] + "pass"
+                else:
                     continue
-                line = timed[1] + line[timed.end() :]
             statement = statement if statement.is_open else Statement()
             statement.feed(line)
             kept.append(line)

@@ -1,6 +1,7 @@
 """Collects each piece of Python in an issue, and makes it parse where that takes no invention."""
 
 import ast
+import sys
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,7 +11,7 @@ from itertools import groupby, islice
 from classifiers.repro import cues
 from classifiers.repro.commands import inline_scripts
 from classifiers.repro.context import Context, read_context, shows_error
-from classifiers.repro.echo import is_probe
+from classifiers.repro.echo import Answers, is_probe
 from classifiers.repro.indentation import restore_indentation
 from classifiers.repro.names import Names, read_names
 from classifiers.repro.sessions import Step, Transcript, read_transcript
@@ -33,8 +34,7 @@ class Snippet:
     context: Context
     repairs: list[str] = field(default_factory=list)
     echoed: list[str] = field(default_factory=list)
-    answers: dict[int, bool] = field(default_factory=dict)
-    """For the last line of each input, whether the report shows that it printed something."""
+    answers: Answers = field(default_factory=dict)
     raised: bool = False
     """Its own paste ends in an error."""
     is_loose: bool = False
@@ -73,12 +73,12 @@ def find_snippets(blocks: Sequence[Block]) -> list[Snippet]:
 def _snippets(blocks: Sequence[Block]) -> Iterator[Snippet]:
     for start, end in _pastes(blocks):
         paste = blocks[start:end]
-        if any(block.kind == "code" for block in paste):
-            for transcript in _transcripts(paste):
-                snippet = make_snippet(transcript, read_context(blocks, start, end))
-                snippet.is_loose = paste[0].fence is None and snippet.code.count("\n") < 2
-                if snippet.code:
-                    yield snippet
+        if any(block.kind == "code" for block in paste) and not _opens_inline_script(paste[0]):
+            transcript = read_transcript((block.kind == "code", block.text) for block in paste)
+            snippet = make_snippet(transcript, read_context(blocks, start, end))
+            snippet.is_loose = paste[0].fence is None and snippet.code.count("\n") < 2
+            if snippet.code:
+                yield snippet
         for index in range(start, end):
             yield from _given_to_python(blocks, index)
 
@@ -92,9 +92,8 @@ def _pastes(blocks: Sequence[Block]) -> Iterator[tuple[int, int]]:
         start = end
 
 
-def _transcripts(paste: Sequence[Block]) -> Iterator[Transcript]:
-    if not any(" -c " in block.text and any(inline_scripts(block.text)) for block in paste[:1]):
-        yield read_transcript((block.kind == "code", block.text) for block in paste)
+def _opens_inline_script(block: Block) -> bool:
+    return block.kind == "output" and block.text.rstrip().endswith((' -c "', " -c '"))
 
 
 def _given_to_python(blocks: Sequence[Block], index: int) -> Iterator[Snippet]:
@@ -113,19 +112,23 @@ def _given_to_python(blocks: Sequence[Block], index: int) -> Iterator[Snippet]:
             snippet.repairs.insert(0, "took the script out of a `python -c` command")
             snippet.raised = block.kind == "output" and shows_error(text[end : end + 3000].partition(" -c ")[0])
             snippet.is_interactive = False
-            yield snippet
+            # Build logs and issue forms are full of one-liners that only look at the machine.
+            if snippet.tree and (snippet.raised or snippet.names.modules - sys.stdlib_module_names):
+                yield snippet
 
 
 def make_snippet(transcript: Transcript, context: Context) -> Snippet:
     steps = [step for step in transcript.steps if any(map(str.strip, step.lines))]
     lines: list[str] = []
-    answers: dict[int, bool] = {}
+    answers: Answers = {}
     shows_results = any(step.results or step.messages for step in steps)
     for step in steps:
         typed = textwrap.dedent("\n".join(step.lines)) if len(steps) > 1 and step.at_prompt else "\n".join(step.lines)
         lines += typed.rstrip().split("\n")
-        if step.results or (step.at_prompt and shows_results and not step.messages and step is not steps[-1]):
+        if step.at_prompt and (step.results or (shows_results and not step.messages and step is not steps[-1])):
             answers[len(lines)] = bool(step.results)
+        elif step.results:
+            answers[len(lines)] = None
     code, tree, repairs = _made_to_parse("\n".join(lines))
     echoed = [line for step in steps if step.results and not _asks_for_version(step) for line in step.results]
     raised = any(step.raised for step in steps)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from classifiers.issue import Issue
 from classifiers.text.cleaning import clean_text
 from classifiers.text.fences import Region, read_regions
-from classifiers.text.lines import heading_of, is_output, is_sentence
+from classifiers.text.lines import PROMPT, heading_of, is_output, is_sentence
 from classifiers.text.patterns import Pattern
 from classifiers.text.runs import BlockKind, Run, find_runs
 
@@ -16,6 +16,7 @@ _OTHER_LANGUAGES = frozenset(
     "fortran cython xml html".split()
 )
 _PLAIN_IMPORT = Pattern(r"import [a-z_.]++(?: as \w++)?\s*+$|from [\w.]++ import ")
+_LOG_FIELD = Pattern(r"(?i)^(?:relevant log output|error (?:logs?|message))$")
 _DESCRIPTION_FIELD = Pattern(r"(?i)current behaviou?r")
 
 
@@ -78,6 +79,9 @@ def _blocks(region: Region, heading: str, post: int, number: int) -> Iterator[Bl
 def _fenced_runs(region: Region, heading: str) -> Iterator[Run]:
     lines = region.lines
     if region.language in _OTHER_LANGUAGES and not any(map(_PLAIN_IMPORT().match, lines[:3])):
+        yield Run("output", 0, len(lines))
+        return
+    if _LOG_FIELD().search(heading) and not any(_PLAIN_IMPORT().match(line) or PROMPT().match(line) for line in lines):
         yield Run("output", 0, len(lines))
         return
     # Some issue forms put whatever is typed into a fence, the description included.

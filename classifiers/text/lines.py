@@ -9,7 +9,7 @@ _MODULE = rf"{_DOTTED}(?: as {_NAME})?+"
 
 CODE = Pattern(
     rf"\s*+(?:import {_MODULE}(?: ?, ?{_MODULE})*+\s*+(?:$|[#;])|from [\w.]++ import [\w(*]"
-    rf"|(?:async )?def {_NAME} ?[(\[]|class {_NAME} ?(?:[(\[]|:\s*+(?:$|#))|@{_DOTTED}(?:\(|(?<=[a-z_])\s*+$)"
+    rf"|(?:async )?def {_NAME} ?[(\[]|class {_NAME} ?(?:[(\[]|:\s*+(?:$|#))|@ ?{_DOTTED}(?:\(|(?<=[a-z_])\s*+$)"
     rf"|\(?{_TARGET}(?:, ?{_TARGET})*+,?\)?(?:: [\w.\[\], |]{{1,60}}?)? *+[-+*/]?= *+[^=\s]"
     rf"|{_DOTTED}\(|for [\w, ()]{{1,80}} in [^\n]{{1,200}}:|(?:with|if|while) [^\n]{{1,200}}:\s*+(?:$|#)"
     r"|try:\s*+$|assert [\w(])"
@@ -23,7 +23,7 @@ MAGIC = Pattern(r"\s*+(?:%%?[a-z]\w++(?: (?!=)|$)|! ?[a-z][\w.-]++(?: |$))")
 TRACEBACK = Pattern(
     r"\s*+(?:Traceback \(most recent|[\w.]++ ++Traceback \(most recent"
     r"|(?:File \"[^\"\n]{1,400}+|[^\s\"]{1,400}+)\", line \d"
-    r"|Cell In ?\[\d|<ipython-input-|-{1,6}> ++\d++ |File [~/][^\n]{1,300}:\d++, in )"
+    r"|Cell In ?\[\d|_{5,200}+ \S{1,200}+ _{5}|<ipython-input-|-{1,6}> ++\d++ |File [~/][^\n]{1,300}:\d++, in )"
 )
 ERROR = Pattern(
     r"\s*+(?:E {3})?(?:(?:\w++\.)*+\w{0,60}(?:Error|Exception|Interrupt)(?:: |:?\s*+$)"
@@ -43,7 +43,8 @@ SHELL = Pattern(
 """A shell's variable, which would pass for a Python assignment."""
 
 VALUE = Pattern(
-    r"\s*+(?:[(\[{]*+(?:(?:Device|Sharded|ShardedDevice)?Array|array|tensor|tf\.Tensor|torch\.Size|dtype"
+    r"\s*+(?:Out: |[\w.()]{1,60}+=(?:Array|DeviceArray|tensor)\(|[(\[{]*+(?:(?:Device|Sharded)?Array|array|tensor"
+    r"|KerasTensor|tf\.Tensor|torch\.Size|dtype"
     r"|\w{1,8}Device|TensorShape|Traced)[(<]|<[\w.]++[ :>])"
 )
 """How arrays and other objects print."""
@@ -71,7 +72,7 @@ def is_output(line: str) -> bool:
 
 
 def starts_code(line: str) -> bool:
-    return bool(CODE().match(line)) and not (SHELL().match(line) or VALUE().match(line))
+    return bool(CODE().match(line)) and not (SHELL().match(line) or VALUE().match(line) or ERROR().match(line))
 
 
 def is_sentence(line: str) -> bool:

@@ -14,6 +14,7 @@ _DECLARATION = Pattern(r"\s*+(?:import \w|from [\w.]++ import |def \w++\(|class 
 _LABEL = Pattern(r"[\w ./-]{1,60}:(?:[^=]*+$)")
 _FIRST_WORD = Pattern(r"\s*+([a-z]++)\b")
 _OPERATOR = Pattern(r"[(\[=@]|\w\.[A-Za-z_]")
+_PYTHON_2 = Pattern(r"\s*+(?:print [\w'\"]|except [\w.]++, ?\w++:)")
 _MENTION = Pattern(r"@[\w-]++\s*+$")
 _DOCSTRING = Pattern(r"\s*+r?(?:\"\"\"|''')")
 
@@ -28,8 +29,11 @@ def find_runs(lines: Sequence[str], fenced: bool) -> Iterator[Run]:
     """Covers the lines. What is neither code nor a known kind of output is output in a fence and prose outside."""
     filler: BlockKind = "output" if fenced else "prose"
     covered = index = 0
+    has_code = False
     while index < len(lines):
         runs = _runs_at(lines, index, fenced) if lines[index].strip() else ()
+        if runs and runs[0].kind == "code" and _is_quoted_by_log(lines, runs[0], fenced and not has_code):
+            runs = [runs[0]._replace(kind="output")]
         if not runs:
             index += 1
             continue
@@ -39,6 +43,7 @@ def find_runs(lines: Sequence[str], fenced: bool) -> Iterator[Run]:
         yield runs[0]._replace(start=start)
         yield from runs[1:]
         covered = index = runs[-1].end
+        has_code |= runs[0].kind == "code"
     if covered < len(lines):
         yield Run(filler, covered, len(lines))
 
@@ -48,6 +53,8 @@ def _runs_at(lines: Sequence[str], index: int, fenced: bool) -> Sequence[Run]:
     if prompt := looks.PROMPT().match(line):
         if fenced or looks.starts_code(line[prompt.end() :]):
             return list(_session(lines, index, fenced))
+    elif fenced and line.startswith("_____") and looks.TRACEBACK().match(line):
+        return [Run("output", index, len(lines))]  # pytest's report lists the source of every frame.
     elif looks.TRACEBACK().match(line):
         return [Run("output", index, _traceback_end(lines, index, fenced))]
     elif not fenced and looks.is_output(line):
@@ -57,6 +64,17 @@ def _runs_at(lines: Sequence[str], index: int, fenced: bool) -> Sequence[Run]:
         if end > index:
             return [Run("code" if is_code else "output" if fenced else "prose", index, end)]
     return ()
+
+
+def _is_quoted_by_log(lines: Sequence[str], run: Run, is_first_in_fence: bool) -> bool:
+    """Warnings quote a line of source, and many a log line happens to parse."""
+    above = lines[run.start - 1] if run.start else ""
+    first = lines[run.start]
+    if not above.strip() or above.lstrip().startswith("#") or looks.PROMPT().match(first):
+        return False
+    if is_first_in_fence and not (above.rstrip().endswith(":") and first[0] != " "):
+        return not any(map(_DECLARATION().match, lines[run.start : run.end]))
+    return run.end == run.start + 1 and first[0] == " " and "Warning" in above
 
 
 def _opens_with_docstring(lines: Sequence[str], index: int) -> bool:
@@ -94,10 +112,10 @@ def _code_end(lines: Sequence[str], start: int, fenced: bool) -> tuple[int, bool
         after, is_valid = _statement_at(lines, index, start, fenced)
         if after == index:
             break
-        valid += is_valid
+        valid += is_valid and not (index > start and line[0] == " " and not valid)
         declarations += bool(_DECLARATION().match(line))
         end = index = after
-    return max(end, index if not valid else end), bool(valid or declarations)
+    return end, bool(valid or declarations)
 
 
 def _statement_at(lines: Sequence[str], index: int, start: int, fenced: bool) -> tuple[int, bool]:
@@ -115,10 +133,20 @@ def _statement_at(lines: Sequence[str], index: int, start: int, fenced: bool) ->
     end, statement = statement_end(lines, index)
     if is_statement("\n".join(lines[index:end]), statement.opens_block):
         return end, True
-    if not plain_code or (looks.is_sentence(line) and not fenced and not _DECLARATION().match(line)):
+    if not _is_broken_code(lines, index, plain_code, fenced):
         return _skipped(index, end), False
     # Broken code stays code, or the script would silently lose a line. It cannot reach past a blank line.
     return next((i for i in range(index + 1, end) if not lines[i].strip()), end) if end - index < 500 else end, False
+
+
+def _is_broken_code(lines: Sequence[str], index: int, plain_code: bool, fenced: bool) -> bool:
+    line = lines[index]
+    if looks.is_sentence(line) and not _DECLARATION().match(line):
+        return fenced and plain_code and "(" in line
+    if plain_code or _PYTHON_2().match(line):
+        return True
+    between = lines[index - 1 : index + 2]
+    return len(between) == 3 and all(neighbour.startswith(("  ", "\t")) for neighbour in between)
 
 
 def _skipped(index: int, end: int) -> int:
@@ -131,7 +159,11 @@ def _could_be_code(lines: Sequence[str], index: int, start: int, fenced: bool) -
     line = lines[index]
     text = line.strip()
     word = _FIRST_WORD().match(line)
-    if (word and keyword.iskeyword(word[1])) or text == "..." or _DOCSTRING().match(line):
+    if (
+        (word and (keyword.iskeyword(word[1]) or word[1] in ("print", "match", "case")))
+        or text == "..."
+        or _DOCSTRING().match(line)
+    ):
         return True
     if line[0] in " \t" and index > start and not looks.VALUE().match(line) and text[0] not in "[(":
         return True
