@@ -4,15 +4,61 @@ from typing import Literal
 
 from classifiers.model import Model
 
+Role = Literal["shown", "actual", "expected", "reference"]
+Quality = Literal["finite", "positive", "non-negative", "non-zero"]
+
 
 class Failure(Model):
-    kind: Literal["exception", "signal", "hang"]
+    kind: Literal["exception", "signal", "crash", "hang"]
+    """`crash` is the bare word, which people use for exceptions and signals alike."""
     name: str = ""
     """The exception's type without its module, or the signal's name. Empty where the report does not say."""
     message: str = ""
+    function: str = ""
+    """The innermost frame, which tells apart exceptions that have no message."""
+    is_cause: bool = False
+    """Another exception was raised from this one."""
+
+
+class Mention(Model):
+    """Output that the reporter quotes."""
+
+    role: Role
+    """`shown` holds right and wrong values alike. A `reference` is what another library or mode gives."""
+    text: str
+    whole: bool = False
+    """A block of output, not a value picked out of it."""
+    rough: bool = False
+    every: bool = False
+    """Said of every value: "both should be nan"."""
+    place: int | None = None
+    """Which of the script's prints it stands beside."""
+    setting: str = ""
+    """The version or device that it was seen on, where that is given."""
 
 
 class Symptom(Model):
     """What the reporter says happens, and what should: all that a run is judged against."""
 
     failure: Failure | None = None
+    other_failures: tuple[Failure, ...] = ()
+    """The rest of the failures that the report shows. Any of them counts."""
+    wrong_values: bool = False
+    mentions: tuple[Mention, ...] = ()
+    prints: int = 0
+    """How many prints the script has, where a mention has a `place`."""
+    quality: Quality | None = None
+    """What the values should be, where the report gives no number."""
+    should_agree: bool = False
+    """The report says that the values which the script prints ought to be equal."""
+    differs_from: Literal["eager", "cpu"] | None = None
+    """The way of running the script that is said to give other values."""
+    should_raise: str | None = None
+    """The exception that the script ought to raise. Empty for any."""
+    intermittent: bool = False
+    script_in_doubt: bool = False
+    """A repair had to guess at the script's meaning, so a new error may be ours."""
+
+    @property
+    def failures(self) -> tuple[Failure, ...]:
+        return (self.failure, *self.other_failures) if self.failure else ()

@@ -1,0 +1,42 @@
+"""All that a replay saw, before anything is concluded from it."""
+
+from dataclasses import dataclass, field
+
+from repro_runner.job import Job
+from repro_runner.lab import Built
+from repro_runner.result import Run
+from repro_runner.verdict.hardware import Gap
+from repro_runner.verdict.running import Observation
+
+
+@dataclass
+class Side:
+    """An environment, and what the script did there."""
+
+    built: Built
+    seen: Observation
+
+    @property
+    def run(self) -> Run:
+        return self.seen.run
+
+
+@dataclass
+class Evidence:
+    job: Job
+    """Sharpened by the run that showed the failure, if one did."""
+    reported: Side | None
+    latest: Side | None
+    """None where it could not be built, or is the very environment of `reported`."""
+    is_faithful: bool = True
+    """`reported` has the very versions that the reporter states."""
+    is_latest: bool = False
+    """`reported` is the latest release, too."""
+    gap: Gap | None = None
+    build_error: str | None = None
+    only_rounding: bool = False
+    """The wrong values come right at the highest matmul precision."""
+    knows_right: bool = True
+    """Something says what the right behaviour is."""
+    other_runs: list[Run] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)

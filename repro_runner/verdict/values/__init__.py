@@ -1,0 +1,1 @@
+"""Judges what a script printed, since a script with wrong values exits 0."""

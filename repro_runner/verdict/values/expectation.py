@@ -1,0 +1,235 @@
+"""Holds output against the values that the reporter quotes as right and as wrong."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from classifiers.failure.symptom import Mention
+from repro_runner.verdict.values.closeness import Tolerance
+from repro_runner.verdict.values.printed import Item, Printed, View, read_printed
+
+Finding = Literal["right", "wrong", "unknown"]
+
+
+@dataclass(frozen=True)
+class Quote:
+    mention: Mention
+    printed: Printed
+    values: Item
+    tolerance: Tolerance
+
+    def matches(self, values: Item) -> bool:
+        return self.tolerance.all_close(self.values, values)
+
+    def places(self, output: Printed) -> list[range]:
+        """Where it stands in the output as whole items, not as part of an array."""
+        values, spans, size = output.values, output.spans(), len(self.values)
+        ends = {span.stop for span in spans}
+        starts = (span.start for span in spans if span.start + size in ends)
+        return [range(start, start + size) for start in starts if self.matches(values[start : start + size])]
+
+    def anywhere(self, output: Printed) -> list[range]:
+        values, size = output.values, len(self.values)
+        starts = range(len(values) - size + 1)
+        return [range(start, start + size) for start in starts if self.matches(values[start : start + size])]
+
+    def could_be_in(self, output: Printed) -> bool:
+        """The output has a part of this size, so the reporter was speaking of something that the script prints."""
+        size = len(self.values)
+        if size == 1:
+            return any(len(row[-1]) == 1 for row in output.rows)
+        rows = (sum(map(len, row)) for row in output.rows)
+        return size in {len(output.values), *rows, *map(len, output.items)}
+
+
+class Expectation:
+    """The reporter's quotes, read in the view that tells their right values from their wrong ones."""
+
+    def __init__(self, mentions: Sequence[Mention], prints: int) -> None:
+        self.view = _view(mentions)
+        self._prints = prints
+        read = [(mention, read_printed(mention.text, self.view)) for mention in mentions]
+        read = [(mention, printed) for mention, printed in read if printed.values]
+        right = [(mention, printed) for mention, printed in read if mention.role in ("expected", "reference")]
+        wrong = [(mention, printed) for mention, printed in read if mention.role == "actual"]
+        self.tolerance = _separating([printed for _, printed in right], [printed for _, printed in wrong])
+        self.right = [self._quote(mention, printed) for mention, printed in right]
+        # In a list of cases the right ones are quoted on both sides.
+        quotes = (self._quote(mention, printed) for mention, printed in wrong)
+        self.wrong = [quote for quote in quotes if not any(other.matches(quote.values) for other in self.right)]
+
+    def _quote(self, mention: Mention, printed: Printed) -> Quote:
+        tolerance = self.tolerance.roughly() if mention.rough and self.view == "numbers" else self.tolerance
+        return Quote(mention, printed, printed.values, tolerance)
+
+    def judge(self, output: Printed, broken: Printed | None) -> Finding:
+        """`broken` is what the script printed when it was wrong, if that is known."""
+        if not self.right or not output.values:
+            return "unknown"
+        if (finding := self._by_print(output)) != "unknown":
+            return finding
+        if any(quote.mention.whole and quote.matches(output.values) for quote in self.right):
+            return "right"
+        if broken and list(map(len, broken.items)) == list(map(len, output.items)):
+            return self._by_change(output, broken)
+        return self._by_presence(output)
+
+    def shows_wrong(self, output: Printed) -> bool:
+        return any(quote.places(output) for quote in self.wrong)
+
+    def _by_print(self, output: Printed) -> Finding:
+        """Comments say what each print should give."""
+        placed = [(quote, quote.mention.place) for quote in self.right if quote.mention.place is not None]
+        if not placed or len(output.lines) != self._prints:
+            return "unknown"
+        lines = [(quote, Printed((output.lines[place],))) for quote, place in placed if place < self._prints]
+        if any(quote.could_be_in(line) and not quote.places(line) for quote, line in lines):
+            return "wrong"
+        is_complete = all(quote.places(line) for quote, line in lines) and len(lines) == len(output.rows)
+        return "right" if is_complete else "unknown"
+
+    def _by_change(self, output: Printed, broken: Printed) -> Finding:
+        """Right means that the wrong values became the expected ones, where they stand."""
+        before, after = broken.values, output.values
+        moved = {i for i, pair in enumerate(zip(before, after, strict=True)) if not self.tolerance.close(*pair)}
+        mended = {i for quote in self.right for i in _mended(quote, output, before)}
+        if not mended:
+            # Where what was broken already met the expectation, the report has been misread.
+            if not moved:
+                return "unknown" if self._is_all_expected(output) else "wrong"
+            return "wrong" if any(self._applies(quote, output) for quote in self.right) else "unknown"
+        touched = [span for span in output.spans() if mended.intersection(span)]
+        if any(self._leaves_some(quote, output, touched) for quote in self.right):
+            return "wrong"
+        if self._is_partly_mended(output, broken, moved):
+            return "wrong" if self._by_presence(output) == "wrong" else "unknown"
+        strays = [i for i in moved - mended if not after[i].is_finite or any(i in span for span in touched)]
+        return "unknown" if strays else "right"
+
+    def _applies(self, quote: Quote, output: Printed) -> bool:
+        return len(quote.values) == 1 or quote.could_be_in(output)
+
+    def _is_all_expected(self, output: Printed) -> bool:
+        met = {i for quote in self.right for place in quote.places(output) for i in place}
+        return len(met) == len(output.values)
+
+    def _leaves_some(self, quote: Quote, output: Printed, touched: Sequence[range]) -> bool:
+        values = output.values
+        if quote.mention.every and len(quote.values) == 1:
+            scope = range(2) if len(values) == 2 else [i for span in touched for i in span]
+            return not all(quote.matches((values[i],)) for i in scope)
+        return quote.mention.role == "expected" and self._is_absent(quote, output)
+
+    def _is_partly_mended(self, output: Printed, broken: Printed, moved: set[int]) -> bool:
+        """A result that the reporter calls wrong still stands. The values before it on a line are labels."""
+        results = {span.stop for span in _last_of_each_line(broken)}
+        places = (place for quote in self.wrong for place in quote.places(broken) if place.stop in results)
+        return any(not moved.intersection(place) for place in places)
+
+    def _is_absent(self, quote: Quote, output: Printed) -> bool:
+        return quote.could_be_in(output) and not quote.anywhere(output)
+
+    def _by_presence(self, output: Printed) -> Finding:
+        if every := next((quote for quote in self.right if quote.mention.every and len(quote.values) == 1), None):
+            return _by_every(every, output)
+        right = [place for quote in self.right for place in quote.places(output)]
+        wrong = [place for quote in self.wrong for place in quote.places(output)]
+        if wrong:
+            # Before a right value, the wrong one may be only the input, or a label.
+            return "wrong" if not right or wrong[-1].stop > max(place.stop for place in right) else "unknown"
+        if any(self._is_absent(quote, output) and self._is_pointed(quote, output) for quote in self.right):
+            return "wrong"
+        if not right:
+            return self._within_arrays(output)
+        if any(self._is_absent(quote, output) for quote in self.right):
+            return "unknown"
+        return "right" if self.wrong or self._covers_its_kind(output, right) else "unknown"
+
+    def _is_pointed(self, quote: Quote, output: Printed) -> bool:
+        """There is little doubt which part of the output it speaks of."""
+        is_beside_a_print = quote.mention.place is not None
+        return len(quote.values) > 1 or len(output.rows) <= len(self.right) or is_beside_a_print or quote.mention.whole
+
+    def _covers_its_kind(self, output: Printed, right: Sequence[range]) -> bool:
+        """No other result could be the one that the reporter means."""
+        met = {i for place in right for i in place}
+        sizes = Counter(len(place) for place in right)
+        return all(span.start in met for span in _last_of_each_line(output) if len(span) in sizes)
+
+    def _within_arrays(self, output: Printed) -> Finding:
+        """The reporter speaks of single elements, without saying where they are."""
+        has_right = all(quote.anywhere(output) for quote in self.right)
+        has_wrong = any(quote.anywhere(output) for quote in self.wrong)
+        if has_wrong and not has_right:
+            return "wrong"
+        return "right" if has_right and self.wrong and not has_wrong else "unknown"
+
+
+def _mended(quote: Quote, output: Printed, before: Item) -> list[int]:
+    after = output.values
+    changed = (
+        place
+        for place in quote.anywhere(output)
+        if not quote.matches(before[place.start : place.stop])
+        or not Tolerance().all_close(before[place.start : place.stop], after[place.start : place.stop])
+    )
+    return [i for place in changed for i in place if _is_nearer(quote, place, before, after)]
+
+
+def _is_nearer(quote: Quote, place: range, before: Item, after: Item) -> bool:
+    """A rough value may fit both the old and the new one."""
+    old, new = before[place.start : place.stop], after[place.start : place.stop]
+    exact = Tolerance()
+    return not quote.matches(old) or (exact.all_close(quote.values, new) and not exact.all_close(quote.values, old))
+
+
+def _by_every(quote: Quote, output: Printed) -> Finding:
+    values = output.values
+    results = [[quote.matches((values[i],)) for i in span] for span in _last_of_each_line(output)]
+    if all(map(all, results)):
+        return (
+            "right" if len(values) == len(results) or len(results[-1]) > 1 or len(results) > 1 else _all(quote, values)
+        )
+    return "wrong" if len(results) <= 2 and len(set(map(len, results))) == 1 else "unknown"
+
+
+def _all(quote: Quote, values: Item) -> Finding:
+    if all(quote.matches((value,)) for value in values):
+        return "right"
+    return "wrong" if len(values) == 2 else "unknown"
+
+
+def _last_of_each_line(output: Printed) -> list[range]:
+    spans, ends, count = output.spans(), [], 0
+    for row in output.rows:
+        count += len(row)
+        ends.append(spans[count - 1])
+    return ends
+
+
+def _separating(right: Sequence[Printed], wrong: Sequence[Printed]) -> Tolerance:
+    tolerance = Tolerance()
+    for one in right:
+        # Only where no other wrong value explains the report.
+        if wrong and all(tolerance.all_close(one.values, other.values) for other in wrong):
+            tolerance = tolerance.separating(one.values, wrong[0].values)
+    return tolerance
+
+
+def _view(mentions: Sequence[Mention]) -> View:
+    right = [mention.text for mention in mentions if mention.role in ("expected", "reference")]
+    wrong = [mention.text for mention in mentions if mention.role in ("actual", "shown")]
+    views: tuple[View, ...] = ("numbers", "dtypes", "text")
+    for view in views:
+        known = {_key(text, view) for text in wrong}
+        telling = {_key(text, view) for text in right} - known if right else known
+        if telling - {()}:
+            return view
+    return "numbers"
+
+
+def _key(text: str, view: View) -> tuple[str, ...]:
+    return tuple(
+        value.text if value.number is None else repr(value.number) for value in read_printed(text, view).values
+    )

@@ -1,0 +1,72 @@
+"""Which environments and which device a job calls for."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from packaging.version import InvalidVersion, Version
+
+from repro_runner.job import Device, Job
+from repro_runner.lab import Lab, NoIndexError, Wanted
+
+_NOT_PACKAGES = ("python", "driver", "cuda", "cudnn")
+_FORCES_THE_CPU = re.compile(
+    r"""(?im)^[^#\n]{0,200}(?:jax_platform(?:s|_name)['"\]]{0,2} ?[,=] ?['"]cpu['"]"""
+    r"""|CUDA_VISIBLE_DEVICES['"\]]{0,2} ?[,=] ?['"](?:-1)?['"])"""
+)
+
+
+def stays_on_cpu(job: Job) -> bool:
+    """The script itself keeps off the GPU, whatever the reporter's machine has."""
+    settings = "\n".join(f"{name}='{value}'" for name, value in job.variables.items())
+    return bool(_FORCES_THE_CPU.search(f"{settings}\n{job.script}"))
+
+
+def device_for(job: Job, lab: Lab) -> Device:
+    """The reporter's kind of device, where this lab has one."""
+    return "gpu" if job.wants_gpu and not stays_on_cpu(job) and lab.gpus() else "cpu"
+
+
+def states_version(job: Job, packages: Sequence[str]) -> bool:
+    """NumPy's version does not date a report about JAX, but jax's does date one about Flax."""
+    stated = job.environment.versions.keys()
+    return not packages or packages[0] in stated or ("jax" in packages and not stated.isdisjoint({"jax", "jaxlib"}))
+
+
+def wanted_reported(job: Job, lab: Lab) -> Wanted:
+    """With no stated version, the release of the day of the report, or else the latest. Raises BuildError."""
+    environment = job.environment
+    packages = lab.packages_for(job.modules)
+    pins = {name: version for name, version in environment.versions.items() if name not in _NOT_PACKAGES}
+    if "jax" not in pins and "jaxlib" in pins:
+        pins["jax"] = pins["jaxlib"]
+    if not packages or packages[0] in pins or "jax" in pins:
+        return Wanted(job.modules, pins, environment.versions.get("python"), _cuda(job, lab), job.as_of)
+    day = min(filter(None, (job.reported_on, job.as_of)), default=None)
+    return Wanted(job.modules, {}, None, _cuda(job, lab), day)
+
+
+def wanted_latest(job: Job, lab: Lab) -> Wanted:
+    return Wanted(job.modules, cuda=_cuda(job, lab), as_of=job.as_of)
+
+
+def wanted_release(job: Job, lab: Lab, package: str, version: str) -> Wanted:
+    """One release, with everything else as of its day."""
+    return replace(wanted_latest(job, lab), pins={package: version}, python=job.environment.versions.get("python"))
+
+
+def release_before(job: Job, lab: Lab, package: str) -> str | None:
+    """The last release before the reporter's version."""
+    try:
+        theirs = Version(job.environment.versions.get(package, ""))
+        releases = lab.releases(package, job.as_of)
+    except (InvalidVersion, NoIndexError):
+        return None
+    earlier = [release.version for release in releases if not release.yanked and Version(release.version) < theirs]
+    return earlier[-1] if earlier else None
+
+
+def _cuda(job: Job, lab: Lab) -> str | None:
+    if device_for(job, lab) == "cpu":
+        return None
+    return job.environment.cuda_wheels if job.environment.cuda_wheels in ("cuda12", "cuda13") else "any"
