@@ -113,10 +113,9 @@ class Worker:
 
 def open_worker(source: JobSource, home: Path, stop: threading.Event) -> Worker:
     """A worker that runs jobs in this machine's lab, within this machine's limits."""
+    from repro_runner.execute import execute
     from repro_runner.local_lab import open_lab
     from repro_runner.settings import RunnerSettings
-
-    from repro_runner.execute import execute
 
     limits = load_settings(RunnerSettings).limits
     lab = open_lab(home)

@@ -28,6 +28,8 @@ HEARTBEATS_PER_LEASE = 6
 LOGS_PER_SWEEP = 100
 """Bounds how long the lock is held after a long stop."""
 
+JobRow = Row[*tuple[Any, ...]]
+
 column = run_jobs.c
 PENDING = column.state.in_(("queued", "running"))
 
@@ -148,7 +150,7 @@ class Ledger:
         for row in self.connection.execute(stale.limit(LOGS_PER_SWEEP)).all():
             self._update(column.id == row.id, job=None, result=row.result and _without_logs(row.result))
 
-    def _held(self, name: str, lease: str) -> Row[Any] | None:
+    def _held(self, name: str, lease: str) -> JobRow | None:
         """The job that this runner was given under this lease. Asking counts as a sign of life."""
         row = self.connection.execute(
             select(column.id, column.subject, column.state, column.runner_host).where(
@@ -159,7 +161,7 @@ class Ledger:
             touch_runner(self.connection, name, row.runner_host, self.now)
         return row
 
-    def _close(self, row: Row[Any], state: str, result: Result) -> None:
+    def _close(self, row: JobRow, state: str, result: Result) -> None:
         stored = {"verdict": result.verdict, "result": result.model_dump_json()}
         self._update(column.id == row.id, state=state, stranded=False, finished_at=self.now, **stored)
         self.changed.add(row.subject)

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from sqlalchemy import Engine, Row, func, select
+from sqlalchemy import Engine, func, select
 
 from bot.database.tables import run_jobs
+from bot.runs.ledger import PENDING, JobRow
 from repro_runner.job import Job
 from repro_runner.result import Result
 
@@ -17,30 +17,29 @@ column = run_jobs.c
 
 @dataclass(frozen=True)
 class Overview:
-    pending: Sequence[Row[Any]]
+    pending: Sequence[JobRow]
     """The running jobs, then the queued ones in the order in which they will be offered."""
     pending_count: int
-    finished: Sequence[Row[Any]]
-    abandoned: Sequence[Row[Any]]
-    of_issues: Sequence[Row[Any]]
+    finished: Sequence[JobRow]
+    abandoned: Sequence[JobRow]
+    of_issues: Sequence[JobRow]
 
 
 @dataclass(frozen=True)
 class StoredJob:
-    row: Row[Any]
+    row: JobRow
     job: Job | None
     result: Result | None
 
 
 def read_overview(engine: Engine, subjects: Sequence[str]) -> Overview:
     brief = select(*(each for each in column if each.name not in ("job", "result", "lease_hash")))
-    pending = column.state.in_(("queued", "running"))
-    in_turn = brief.where(pending).order_by(column.state == "queued", column.priority, column.id).limit(MAX_ROWS)
+    in_turn = brief.where(PENDING).order_by(column.state == "queued", column.priority, column.id).limit(MAX_ROWS)
     newest = brief.where(column.finished_at.is_not(None)).order_by(column.finished_at.desc()).limit(MAX_ROWS)
     with engine.connect() as connection:
         return Overview(
             pending=connection.execute(in_turn).all(),
-            pending_count=connection.execute(select(func.count()).where(pending)).scalar_one(),
+            pending_count=connection.execute(select(func.count()).where(PENDING)).scalar_one(),
             finished=connection.execute(newest).all(),
             abandoned=connection.execute(newest.where(column.state == "abandoned")).all(),
             of_issues=connection.execute(brief.where(column.subject.in_(subjects)).order_by(column.id)).all(),

@@ -22,6 +22,7 @@ OnChange = Callable[[Connection, str], object]
 
 MAX_WAIT_SECONDS = 25
 """Under the idle timeout of common proxies."""
+EXPIRY_SECONDS = 300
 RECHECK_SECONDS = 1
 """How soon a waiting runner learns of a job that another server queued."""
 
@@ -45,7 +46,7 @@ class RunQueue:
         self.clock = clock
         self._on_change = on_change
         self._settings = settings or load_settings(QueueSettings)
-        self._started_at = clock()
+        self._started_at = self._expired_at = clock()
         self._work_arrived = threading.Condition()
 
     # For the service.
@@ -80,6 +81,8 @@ class RunQueue:
             if ledger.now >= self._started_at + self._settings.lease_seconds:
                 ledger.expire_leases()
                 ledger.review_fit()
+            if ledger.now >= self._expired_at + EXPIRY_SECONDS:
+                self._expired_at = ledger.now
                 ledger.expire_old()
 
     def fleet(self) -> Fleet:

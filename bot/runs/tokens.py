@@ -56,4 +56,5 @@ def list_tokens(engine: Engine) -> list[TokenInfo]:
 
 def token_name(engine: Engine, token: str) -> str | None:
     with engine.connect() as connection:
-        return connection.scalar(select(runner_tokens.c.name).where(runner_tokens.c.token_hash == fingerprint(token)))
+        name: str | None = connection.scalar(select(runner_tokens.c.name).filter_by(token_hash=fingerprint(token)))
+    return name
