@@ -12,7 +12,6 @@ from classifiers.text.blocks import Document
 
 # On a tie the earlier wins: taking a bug for something else costs the most, since nothing is then run or asked.
 _KINDS: tuple[Kind, ...] = ("bug", "feature", "question", "info")
-_SIGNATURE_WEIGHTS = {"message": 5, "described": 4, "mentioned": 0}
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +24,16 @@ class Cue:
 
 
 def read_kind(document: Document, signatures: Sequence[Signature]) -> Kind:
-    scores = Counter[Kind](bug=max((_SIGNATURE_WEIGHTS[signature.strength] for signature in signatures), default=0))
+    return _leading_kind(document, max((_weigh(signature, document) for signature in signatures), default=0))
+
+
+def reads_as_bug(document: Document) -> bool:
+    """For an issue whose only sign of a failure is a vague word, which outweighs no more than a closing question."""
+    return _leading_kind(document, 3) == "bug"
+
+
+def _leading_kind(document: Document, failure_weight: int) -> Kind:
+    scores = Counter[Kind](bug=failure_weight)
     for cue in _cues_in(document):
         scores[cue.kind] += cue.weight
     return max(_KINDS, key=scores.__getitem__)
@@ -34,6 +42,14 @@ def read_kind(document: Document, signatures: Sequence[Signature]) -> Kind:
 def shares_advice(document: Document) -> bool:
     """Whether the writer offers others a cure, as opposed to announcing something or asking for better docs."""
     return any(cue.advice for cue in _cues_in(document))
+
+
+def _weigh(signature: Signature, document: Document) -> int:
+    """A pasted failure outweighs the wording of a request; a failure told in words outweighs only a question."""
+    if signature.strength == "mentioned":
+        return 0
+    pasted = signature.strength == "message" and view_document(document).is_pasted(signature.evidence)
+    return 15 if pasted else 5
 
 
 @lru_cache(maxsize=1)

@@ -11,12 +11,12 @@ class Hint:
         self,
         message: str | list[str] | None = None,
         description: str | list[str] | None = None,
-        given: str | None = None,
+        given: list[str] | None = None,
         unless: str | None = None,
     ) -> None:
         self.message = Patterns(message or [], wraps=True)
         self.description = Patterns(description or [], whole_words=True)
-        self.given = Patterns(given or [])
+        self.given = [Patterns(pattern) for pattern in given or []]
         self.unless = Patterns(unless or [])
 
 

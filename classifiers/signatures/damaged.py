@@ -1,7 +1,7 @@
 """Finds a known message that was mistyped, broken in the middle of a word, or cut off.
 
-Only letters and digits are compared. A long word may be one edit away. Short words and the names of libraries and
-status codes must be exact, because one letter is all that tells some of them apart.
+Only letters and digits are compared. A long word may be one edit away, which is too little to turn one status code into
+another. Short words and the names of libraries must be exact, because one letter is all that tells some of them apart.
 """
 
 import re
@@ -12,7 +12,7 @@ from itertools import islice
 from classifiers.signatures.patterns import MAX_HITS, Span
 
 _SKIPPED = bytes(byte for byte in range(256) if not bytes([byte]).isalnum())
-_NAME = re.compile(r"cu|nccl|nv|lib|jax|ptx|sig|.*_")
+_NAME = re.compile(r"cu|nccl|nv|lib|jax|ptx|sig")
 _CUT_OFF = re.compile(rb" {0,3}(?:\n|$|\.\.\.|\[\.\.\.|\xe2\x80\xa6)")
 _MAX_TYPOS = 2
 # A cut-off message may lack only the end of its last word, since that word is often the one that matters.
@@ -93,7 +93,8 @@ def _one_edit_apart(word: bytes, written: bytes) -> bool:
 def _words(phrase: str) -> list[tuple[bytes, bool]]:
     """Each word's letters, and whether they must be exact."""
     return [
-        (word.encode().translate(None, _SKIPPED), len(word) < 5 or bool(_NAME.match(word))) for word in phrase.split()
+        (word.encode().translate(None, _SKIPPED), len(word) < 5 or bool(_NAME.match(word)))
+        for word in re.split("[ _]", phrase)
     ]
 
 

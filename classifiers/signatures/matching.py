@@ -1,12 +1,12 @@
 """Finds the signatures that an issue reports, the cause first."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Literal
 
 from classifiers.facts import Environment, Signature
-from classifiers.kind import read_kind, shares_advice
+from classifiers.kind import read_kind, reads_as_bug, shares_advice
 from classifiers.signatures.advice import choose_advice
 from classifiers.signatures.catalog import Entry, load_catalog
 from classifiers.signatures.custom import CustomSignature
@@ -33,7 +33,7 @@ def match_signatures(
     """Only a bug has signatures, except that a write-up of a cure lists the failures it cures as `mentioned`."""
     views = view_document(document)
     own = {signature.id: found for signature in custom if (found := _match_custom(signature, views))}
-    findings = [finding for finding in _find_all(views) if finding.entry.id not in own]
+    findings = [finding for finding in _find_all(views, vague=reads_as_bug(document)) if finding.entry.id not in own]
     signatures = (*own.values(), *(_signature(finding, views, environment) for finding in findings))
     kind = read_kind(document, signatures) if signatures else None
     if kind == "info" and shares_advice(document):
@@ -48,15 +48,20 @@ def signatures_in_log(text: str) -> tuple[str, ...]:
     return tuple(finding.entry.id for finding in _without_fallout([finding for finding in found if finding]))
 
 
-def _find_all(views: Views) -> list[Finding]:
-    letters = Letters(views.log)
-    firm = _without_asides([found for entry in load_catalog() if (found := _find(entry, views, letters))])
+def _find_all(views: Views, *, vague: bool) -> list[Finding]:
+    catalog, letters = load_catalog(), Letters(views.log)
+    firm = _without_asides([found for entry in catalog if (found := _find(entry, views, letters))])
     if any(finding.strength == "message" for finding in firm):
         firm = [finding for finding in firm if not _is_stray_remark(finding, views)]
-    hinted = [found for entry in load_catalog() if _may_hint(entry, firm) and (found := _find_hint(entry, views))]
-    findings = {finding.entry.id: finding for finding in (*firm, *hinted)}
-    order = load_catalog().index
-    return _without_fallout(sorted(findings.values(), key=lambda one: (one.strength != "message", order(one.entry))))
+    hinted = _without_asides([found for entry in catalog if (found := _find_hint(entry, views, firm, vague))])
+    best: dict[str, Finding] = {}
+    for finding in sorted(
+        (*firm, *hinted), key=lambda found: (found.strength != "message", catalog.index(found.entry))
+    ):
+        # Vague words fit several failures, so only the first reading of them is kept.
+        if not (best and finding in hinted and finding.strength == "described"):
+            best.setdefault(finding.entry.id, finding)
+    return _without_fallout(list(best.values()))
 
 
 def _find(entry: Entry, views: Views, letters: Letters) -> Finding | None:
@@ -91,31 +96,31 @@ def _is_stray_remark(finding: Finding, views: Views) -> bool:
     return finding.entry.silent and finding.strength == "described" and finding.span[0] > views.title_end
 
 
-def _may_hint(entry: Entry, firm: list[Finding]) -> bool:
-    """Weak evidence counts where there is no other, or where it is part of the same story."""
-    same = [finding for finding in firm if finding.entry is entry]
-    if same:
-        return same[0].strength == "described" and any(hint.message for hint in entry.hints)
-    return not firm or any(entry.id in finding.entry.causes or finding.entry.id in entry.causes for finding in firm)
-
-
-def _find_hint(entry: Entry, views: Views) -> Finding | None:
-    return next((finding for finding in _hinted(entry, views) if not finding.aside), None)
-
-
-def _hinted(entry: Entry, views: Views) -> Iterator[Finding]:
+def _find_hint(entry: Entry, views: Views, firm: list[Finding], vague: bool) -> Finding | None:
+    """Weak evidence counts where there is no other. A warning also counts where it is part of the same story."""
+    if firm and not any(_same_story(entry, finding) for finding in firm):
+        return None
     for hint in entry.hints:
-        found = _best(entry, views, hint.message.spans(views.log), "message") or _best(
-            entry, views, hint.description.spans(views.prose), "described"
-        )
-        if found and (not hint.given or hint.given.occur(views.log)) and not hint.unless.occur(views.log):
-            yield found
+        found = _best(entry, views, hint.message.spans(views.log), "message")
+        if vague and not found and not firm:
+            found = _best(entry, views, hint.description.spans(views.prose), "described")
+        if found and all(given.occur(views.log) for given in hint.given) and not hint.unless.occur(views.log):
+            return found
+    return None
+
+
+def _same_story(entry: Entry, finding: Finding) -> bool:
+    if finding.entry is entry:
+        return finding.strength == "described"
+    return entry.id in finding.entry.causes or finding.entry.id in entry.causes
 
 
 def _without_asides(findings: list[Finding]) -> list[Finding]:
-    """Once a failure has been reported, a later remark on what another set-up does is not a second one."""
+    """A guess, or what another set-up does, is not a second failure. The first log of an issue is never an aside."""
     first = min((finding.span for finding in findings if not finding.aside), default=None)
-    return [finding for finding in findings if not (finding.aside and first and first < finding.span)]
+    if first is None:
+        return findings
+    return [found for found in findings if not found.aside or (found.strength == "message" and found.span < first)]
 
 
 def _without_fallout(findings: list[Finding]) -> list[Finding]:

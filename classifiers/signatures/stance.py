@@ -11,18 +11,28 @@ _CONTEXT_BYTES = 400
 
 
 def read_stance(views: Views, span: Span) -> Stance:
+    lead_in = _lead_in(views, span[0]) if span[0] > views.title_end else b""
     if views.is_prose(span):
         start, end = line_around(views.prose, span)
         before, after = views.prose[start : span[0]], views.prose[span[1] : end]
-        if language("denial_after").occur(after):
+        if _is_denied(before, after) or _is_general_question(views.prose[start:end]):
             return "denied"
-        if language("denial_before").occur(before) and not language("double_denial").occur(before):
-            return "denied"
-    if span[0] > views.title_end:
-        lead_in = _lead_in(views, span[0])
-        if any(not language("aside_ends").first(lead_in, end) for _, end in language("aside").spans(lead_in)):
+        if language("guess").occur(before):
             return "aside"
-    return "reported"
+    elif language("wish").occur(lead_in):
+        return "denied"
+    remarks = language("aside").spans(lead_in)
+    return "aside" if any(not language("aside_ends").first(lead_in, end) for _, end in remarks) else "reported"
+
+
+def _is_denied(before: bytes, after: bytes) -> bool:
+    if language("denial_after").occur(after):
+        return True
+    return language("denial_before").occur(before) and not language("double_denial").occur(before)
+
+
+def _is_general_question(sentence: bytes) -> bool:
+    return language("general_question").occur(sentence) and not language("particular").occur(sentence)
 
 
 def _lead_in(views: Views, position: int) -> bytes:

@@ -40,6 +40,12 @@ class Views:
     def is_prose(self, span: Span) -> bool:
         return bool(self.prose[span[0] : span[0] + 1].strip())
 
+    def is_pasted(self, passage: str) -> bool:
+        """Whether a passage ends in a log, rather than in a sentence that may only name a message."""
+        text = _encode(passage.rstrip("`*"))
+        last = self.original.rfind(text) + len(text) - 1
+        return last > self.title_end and not self.is_prose((last, last))
+
     def quote(self, span: Span) -> str:
         """The sentence or the log line around a span, cut at spaces to a length that a comment can show."""
         view = self.prose if self.is_prose(span) else self.original
