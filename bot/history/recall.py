@@ -30,7 +30,8 @@ def recall(folder: Folder, issue: Issue, reading: Reading, precision: float) -> 
         # The models were made from, and measured on, issues as they were filed.
         reading = read_issue(Issue(title=issue.title, body=issue.body))
     with open_store(folder) as store:
-        similar = _similar(folder, store, Entry(issue.number, seconds(issue.created_at), likeness_bag(reading)))
+        entry = Entry(issue.number, seconds(issue.created_at), likeness_bag(reading.document))
+        similar = _similar(folder, store, entry)
         refused = store.marked(_key(issue), "removed")
     with _loading:
         model = _labels(folder.labels, _stamp(folder.labels))

@@ -19,6 +19,7 @@ from classifiers.learning.likeness import likeness_bag
 from classifiers.learning.quality import is_no_worse
 from classifiers.learning.training import train_labels
 from classifiers.reading import read_issue
+from classifiers.text.blocks import split_issue
 
 # Older issues than these say more about how a project used to label than about how it does.
 _MOST_EXAMPLES = 20_000
@@ -84,10 +85,14 @@ def _read(
         progress("Reading issues", done, len(keys))
         if (record := store.get(key)) is None:
             continue
-        issue, reading = record.issue, read_issue(record.issue)
-        if issue.number is not None:
-            entries.append(Entry(issue.number, seconds(issue.created_at), likeness_bag(reading)))
+        issue = record.issue
         if len(examples) < _MOST_EXAMPLES and (lesson := syllabus.lesson(key, record)):
+            reading = read_issue(issue)
+            document = reading.document
             examples.append(Example(key, label_bag(reading), lesson.labels, lesson.corrections, lesson.unconfirmed))
             dated &= issue.created_at is not None
+        else:
+            document = split_issue(issue)
+        if issue.number is not None:
+            entries.append(Entry(issue.number, seconds(issue.created_at), likeness_bag(document)))
     return entries, examples[::-1], dated

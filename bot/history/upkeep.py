@@ -22,7 +22,7 @@ from bot.history.store import Record, Store, create_store, open_store
 from bot.policy.model import Policy
 from classifiers.errors import TriageError
 from classifiers.issue import Issue
-from classifiers.reading import read_issue
+from classifiers.text.blocks import split_issue
 
 if TYPE_CHECKING:
     from bot.history.training import Training
@@ -77,7 +77,7 @@ def record_issue(home: Path, repo: str, remote: RemoteIssue) -> None:
     def change(store: Store) -> None:
         from classifiers.learning.likeness import likeness_bag
 
-        store.put_recent(record, likeness_bag(read_issue(record.issue)).to_bytes())
+        store.put_recent(record, likeness_bag(split_issue(record.issue)).to_bytes())
 
     _change(home, repo, change)
 

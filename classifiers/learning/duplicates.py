@@ -6,16 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from classifiers.learning.likeness import Aspect, likeness_weights
+from classifiers.learning.likeness import Aspect, likeness_weights, says_enough
 from classifiers.learning.suggestions import SimilarIssue
-from classifiers.learning.terms import Bag, Flags, Floats, Integers, Terms, Vocabulary, fields_of, locate
+from classifiers.learning.terms import Bag, Flags, Floats, Integers, Terms, Vocabulary, fields_of, locate, moved_to
 
 _MONTH_SECONDS = 30 * 86_400
 # Half of all duplicates follow their original within two months. This leaves a year-old issue 60% of its score.
 _AGEING = 0.2
 _FINGERPRINT_BONUS = 0.3
-_RARE_SHARE = 0.02
-_FEWEST_RARE_TERMS = 4
+# Cosines.
+_ALIKE = 0.55
+_ALIKE_WITH_FAILURE = 0.35
+_ALIKE_TITLES = 0.4
+_COVERED = 0.95
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,14 +58,14 @@ class Postings:
             weights=np.concatenate([np.empty(0, np.float16), *weights])[order],
         )
 
-    def cosines(self, terms: Terms, weights: Floats) -> Floats:
-        """Aspects by issues."""
+    def dot(self, terms: Terms, weights: Floats, power: int = 1) -> Floats:
+        """For each issue, the sum over `terms` of the given weight times the issue's own, raised to `power`."""
         places, known = locate(self.terms, terms)
-        result = np.zeros((len(Aspect), len(self.numbers)), np.float32)
-        for place, aspect, weight in zip(places[known], fields_of(terms[known]), weights[known], strict=True):
+        sums = np.zeros(len(self.numbers), np.float32)
+        for place, weight in zip(places[known], weights[known], strict=True):
             span = slice(self.starts[place], self.starts[place + 1])
-            np.add.at(result[aspect], self.rows[span], self.weights[span].astype(np.float32) * weight)
-        return result
+            np.add.at(sums, self.rows[span], self.weights[span].astype(np.float32) ** power * weight)
+        return sums
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,40 +81,39 @@ class DuplicateIndex:
 
 def rank_similar(index: DuplicateIndex, recent: Postings, issue: Entry, most: int) -> list[SimilarIssue]:
     """Best first. `recent` holds the issues that were opened or edited since the index was built."""
-    parts, terms = (index.postings, recent), issue.bag.terms
-    weights = likeness_weights(issue.bag, index.vocabulary)
-    cosines = np.concatenate([part.cosines(terms, weights) for part in parts], axis=1)
+    parts, weights = (index.postings, recent), likeness_weights(issue.bag, index.vocabulary)
+    likeness, confident = map(np.concatenate, zip(*(_compare(part, issue.bag, weights) for part in parts), strict=True))
+    confident &= says_enough(issue.bag, index.vocabulary)
     numbers = np.concatenate([part.numbers for part in parts])
     created = np.concatenate([part.created for part in parts])
-    fingerprinted = np.concatenate([part.fingerprinted for part in parts])
     eligible = _earlier(issue, numbers, created)
     eligible[: len(index.postings.numbers)] &= ~np.isin(index.postings.numbers, recent.numbers)
-
-    text = (cosines[Aspect.SUMMARY] + cosines[Aspect.WHOLE]) / 2
-    same_failure = cosines[Aspect.FINGERPRINT] > 0
-    likeness = text + _FINGERPRINT_BONUS * same_failure * (1 - text)
-    other_failure = fingerprinted & ~same_failure & _has_fingerprint(issue.bag)
-    confident = (
-        _is_confident(text, cosines[Aspect.TITLE], same_failure) & ~other_failure & _says_enough(issue.bag, index)
-    )
-    scores = np.where(confident, likeness, likeness * _freshness(issue, created)) * eligible
-    best = [row for row in np.argsort(-scores, kind="stable")[:most] if scores[row] > 0]
+    scores = np.where(confident, likeness, likeness * _freshness(issue, created)).clip(max=1) * eligible
     return [
-        SimilarIssue(
-            number=int(numbers[row]), score=round(min(float(scores[row]), 1), 4), confident=bool(confident[row])
-        )
-        for row in best
+        SimilarIssue(number=int(numbers[row]), score=round(float(scores[row]), 4), confident=bool(confident[row]))
+        for row in np.argsort(-scores, kind="stable")[:most]
+        if scores[row] > 0
     ]
 
 
-def _is_confident(text: Floats, title: Floats, same_failure: Flags) -> Flags:
-    return (same_failure & (text >= 0.45)) | ((text >= 0.6) & (title >= 0.6))
+def _compare(postings: Postings, bag: Bag, weights: Floats) -> tuple[Floats, Flags]:
+    """How like each issue the bag is, and whether that is enough to say so in public."""
+    terms, aspects = bag.terms, fields_of(bag.terms)
+    cosines = (postings.dot(terms[aspects == each], weights[aspects == each]) for each in Aspect)
+    summary, whole, title, spelling, failure = cosines
+    text, same_failure = (summary + whole + spelling) / 3, failure > 0
+    other_failure = postings.fingerprinted & ~same_failure & _has_fingerprint(bag)
 
+    # "Abort in fft2" and "Abort in fft3" can share all else. Of two duplicates, one has all of the other's title.
+    own_title, own_text = aspects == Aspect.TITLE, aspects == Aspect.WHOLE
+    ours_covered = postings.dot(moved_to(Aspect.WHOLE, terms[own_title]), weights[own_title] ** 2, power=0)
+    theirs_covered = postings.dot(moved_to(Aspect.TITLE, terms[own_text]), np.ones_like(weights[own_text]), power=2)
+    covered = np.maximum(ours_covered, theirs_covered) >= _COVERED
+    siblings = (title >= _ALIKE_TITLES) & ~covered
 
-def _says_enough(bag: Bag, index: DuplicateIndex) -> bool:
-    """Two issues that say only "Segmentation fault" are identical, and still need not be the same bug."""
-    frequencies = index.vocabulary.frequency(bag.terms[fields_of(bag.terms) == Aspect.WHOLE])
-    return bool((frequencies <= max(3, _RARE_SHARE * index.vocabulary.issues)).sum() >= _FEWEST_RARE_TERMS)
+    by_failure = same_failure & (text >= _ALIKE_WITH_FAILURE) & ~siblings
+    by_text = (text >= _ALIKE) & (title >= _ALIKE_TITLES) & covered & ~other_failure
+    return text + _FINGERPRINT_BONUS * (1 - text) * same_failure, by_failure | by_text
 
 
 def _has_fingerprint(bag: Bag) -> bool:

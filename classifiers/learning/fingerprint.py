@@ -2,9 +2,10 @@
 
 import re
 
-from classifiers.reading import Reading
+from classifiers.failure.logs import find_failures
+from classifiers.text.blocks import Document
 
-_FRAME = re.compile(r'File "[^"\n]{0,400}?([\w.-]{1,80})", line \d{1,7},? in (\w{1,80})')
+_FRAME = re.compile(r'([\w.-]{1,80})", line \d{1,7},? in (\w{1,80})')
 _VARIABLE = re.compile(r"0x[0-9a-f]{1,16}|(?<![\w/])(?:/[\w.@+-]{1,80}){2,30}|\d{1,30}")
 _WORD = re.compile(r"[a-z_]{2,60}")
 _FRAMES = 2
@@ -13,20 +14,29 @@ _MOST_WORDS = 25
 _FEWEST_WORDS = 6
 
 
-def fingerprint(reading: Reading) -> str | None:
-    """The error and where it was raised, without numbers, addresses or paths. None where that would say too little."""
-    failure = reading.symptom.failure
-    if failure is None:
+def fingerprint(document: Document) -> str | None:
+    """The last error, without numbers, addresses or paths; and where it was raised, if its message is short.
+
+    None where that would say too little.
+    """
+    failures = find_failures("\n\n".join(block.text for block in document.blocks))
+    if not failures:
         return None
-    words = _WORD.findall(_VARIABLE.sub(" ", failure.message[:1000].lower()))[:_MOST_WORDS]
+    # A signal that follows an exception adds nothing to it.
+    failure = next((failure for failure in reversed(failures) if failure.message), failures[-1])
+    words: list[str] = []
+    for line in failure.message.lower().splitlines():
+        if len(words) < _FEWEST_WORDS:
+            words += _WORD.findall(_VARIABLE.sub(" ", line))
     if len(words) >= _FEWEST_WORDS:
-        return " ".join([failure.name, *words])
-    if frames := _library_frames(reading, innermost_first=failure.kind != "exception"):
-        return " ".join([failure.name, *words, *frames])
-    return None
+        return " ".join([failure.name, *words[:_MOST_WORDS]])
+    frames = _library_frames(document)
+    # Python's report of a fatal signal lists the innermost frame first, and a traceback last.
+    innermost = frames[-_FRAMES:] if failure.kind == "exception" else frames[:_FRAMES]
+    return " ".join([failure.name, *words, *innermost]) if innermost else None
 
 
-def _library_frames(reading: Reading, innermost_first: bool) -> list[str]:
-    lines = [line for line in reading.document.text.splitlines() if "-packages" in line]
-    frames = [f"{frame[1]}:{frame[2]}" for line in lines if (frame := _FRAME.search(line[:600]))]
-    return frames[:_FRAMES] if innermost_first else frames[-_FRAMES:]
+def _library_frames(document: Document) -> list[str]:
+    """Frames in the reporter's own files differ from one report to the next."""
+    lines = [line for line in document.text.splitlines() if "-packages" in line]
+    return [f"{frame[1]}:{frame[2]}" for line in lines if (frame := _FRAME.search(line[-200:]))]

@@ -1,21 +1,45 @@
 """What two issues are compared by."""
 
 import re
+import tomllib
 from enum import IntEnum
+from functools import cache
+from itertools import islice
+from pathlib import Path
 
 import numpy as np
 
 from classifiers.learning.fingerprint import fingerprint
-from classifiers.learning.terms import Bag, Floats, Vocabulary, hash_words, make_bag, unit_fields
+from classifiers.learning.terms import (
+    Bag,
+    Floats,
+    Terms,
+    Vocabulary,
+    character_runs,
+    fields_of,
+    hash_words,
+    in_field,
+    make_bag,
+    unit_fields,
+)
 from classifiers.learning.words import stems
-from classifiers.reading import Reading
+from classifiers.text.blocks import Document
 
 _TITLE_REPEATS = 3
+_LONGEST_TITLE = 300
 _SUMMARY = 600
 _LONGEST_TEXT = 6000
+_MOST_LINES = 500
+_RARE_SHARE = 0.02
+_FEWEST_RARE_TERMS = 4
 # A form's headings and tick boxes, and the form's word for a field left empty.
-_TEMPLATE_LINE = re.compile(r"^ {0,3}(?:#{1,6} |[-*] \[[ xX]\]|_No response_).{0,400}", re.MULTILINE)
-_ENVIRONMENT_HEADING = re.compile(r"version|system info|environment|platform", re.IGNORECASE)
+_FORM_LINE = re.compile(r" {0,3}(?:#{1,6} |[-*] \[[ xX]\]|_No response_)")
+# `jaxlib: 0.6.2`, `numpy==2.1`, `- **OS**: Linux`, a row of `pip list`, or a line of nvidia-smi's table.
+_LISTING_LINE = re.compile(
+    r"[-\w .,()/*\[\]]{1,50}(?:: |==|  \d).{1,70}|[|+].{70,100}[|+]|platform: uname_result.{0,300}"
+)
+_TROUBLE = re.compile(r"error|exception|fail|fatal|warn", re.IGNORECASE)
+_ENVIRONMENT_HEADING = re.compile(r"versions?\b|system info|environment\W{0,3}$|platform", re.IGNORECASE)
 
 
 class Aspect(IntEnum):
@@ -23,16 +47,20 @@ class Aspect(IntEnum):
     """The title and the first few sentences."""
     WHOLE = 1
     TITLE = 2
-    FINGERPRINT = 3
+    SPELLING = 3
+    """Runs of letters, which survive a typing mistake."""
+    FINGERPRINT = 4
 
 
-def likeness_bag(reading: Reading) -> Bag:
-    title, text, mark = stems(reading.document.title[:300]), _own_words(reading), fingerprint(reading)
+def likeness_bag(document: Document) -> Bag:
+    headline, text, mark = document.title[:_LONGEST_TITLE], _own_words(document), fingerprint(document)
+    title = stems(headline)
     return make_bag(
         [
             hash_words(title * _TITLE_REPEATS + stems(text[:_SUMMARY])),
             hash_words(title * _TITLE_REPEATS + stems(text)),
             hash_words(title),
+            character_runs(f"{headline} {headline} {text[: _SUMMARY // 2]}".lower(), 4, 4),
             hash_words([mark] if mark else []),
         ]
     )
@@ -44,12 +72,29 @@ def likeness_weights(bag: Bag, vocabulary: Vocabulary) -> Floats:
     return unit_fields(bag.terms, (1 + np.log(bag.counts, dtype=np.float32)) * rarity, [1.0] * len(Aspect))
 
 
-def _own_words(reading: Reading) -> str:
+def says_enough(bag: Bag, vocabulary: Vocabulary) -> bool:
+    """Two issues that say only "Segmentation fault" are identical, and still need not be the same bug."""
+    terms = np.setdiff1d(bag.terms[fields_of(bag.terms) == Aspect.WHOLE], _empty_terms())
+    return bool((vocabulary.frequency(terms) <= max(5, _RARE_SHARE * vocabulary.issues)).sum() >= _FEWEST_RARE_TERMS)
+
+
+@cache
+def _empty_terms() -> Terms:
+    groups = tomllib.loads(Path(__file__).with_name("empty_words.toml").read_text())
+    return in_field(Aspect.WHOLE, hash_words(stems(" ".join(groups.values()))))
+
+
+def _own_words(document: Document) -> str:
     """The text without the form, and without the environment, which one reporter's issues all share."""
-    blocks = reading.document.blocks
-    text = "\n".join(
-        _TEMPLATE_LINE.sub("", block.text[:_LONGEST_TEXT]) if block.kind == "prose" else block.text
-        for block in blocks
+    lines = (
+        line
+        for block in document.blocks
         if not _ENVIRONMENT_HEADING.search(block.heading)
+        for line in block.text[:_LONGEST_TEXT].splitlines()
+        if block.kind == "code" or not (_is_listing(line) or (block.kind == "prose" and _FORM_LINE.match(line)))
     )
-    return " ".join(text[: 4 * _LONGEST_TEXT].split())[:_LONGEST_TEXT]
+    return " ".join(" ".join(islice(lines, _MOST_LINES)).split())[:_LONGEST_TEXT]
+
+
+def _is_listing(line: str) -> bool:
+    return bool(_LISTING_LINE.fullmatch(line)) and not _TROUBLE.search(line)

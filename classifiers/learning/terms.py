@@ -16,7 +16,7 @@ Floats = NDArray[np.float32]
 Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
-HASH_BITS = 28
+_HASH_BITS = 28
 _MULTIPLIER = np.uint32(0x9E3779B1)
 
 
@@ -57,11 +57,16 @@ def _runs(items: Terms, shortest: int, longest: int) -> Terms:
 
 
 def in_field(field: int | Terms, hashes: Terms) -> Terms:
-    return (hashes * _MULTIPLIER) >> np.uint32(32 - HASH_BITS) | np.asarray(field, np.uint32) << np.uint32(HASH_BITS)
+    return (hashes * _MULTIPLIER) >> np.uint32(32 - _HASH_BITS) | np.asarray(field, np.uint32) << np.uint32(_HASH_BITS)
+
+
+def moved_to(field: int, terms: Terms) -> Terms:
+    """The same words, as terms of another field."""
+    return terms & np.uint32((1 << _HASH_BITS) - 1) | np.uint32(field << _HASH_BITS)
 
 
 def fields_of(terms: Terms) -> Terms:
-    return terms >> np.uint32(HASH_BITS)
+    return terms >> np.uint32(_HASH_BITS)
 
 
 def make_bag(fields: Sequence[Terms]) -> Bag:
