@@ -9,7 +9,7 @@ from functools import partial
 
 from github import Auth
 
-from bot.github.client import GitHub
+from bot.github.client import GitHub, repo_path
 from bot.github.errors import FinalError, NotFoundError
 from bot.github.transport import Transport, parse
 from classifiers.errors import TriageError
@@ -36,6 +36,10 @@ class Delivery(Model):
 
 class _Identity(Model):
     slug: str
+
+
+class _Installation(Model):
+    id: int
 
 
 class _Grant(Model):
@@ -79,10 +83,18 @@ class GitHubApp:
         return self._login
 
     @contextmanager
-    def installation(self, number: int, pace: Pace) -> Iterator[GitHub]:
+    def installation(self, number: int, pace: Pace = lambda method: None) -> Iterator[GitHub]:
         token = self._tokens.setdefault(number, _ExpiringToken(partial(self._grant, number), _TOKEN_SECONDS))
         with closing(Transport(self._api_url, token, before_request=pace)) as transport:
             yield GitHub(transport, self.login())
+
+    def installation_on(self, repo: str) -> int | None:
+        self.login()  # Fails where the address is not GitHub's, whose 404 would mean nothing.
+        try:
+            with self._as_app() as transport:
+                return transport.get(_Installation, f"{repo_path(repo)}/installation").id
+        except NotFoundError:
+            return None
 
     def deliveries(self) -> Iterator[Delivery]:
         """Every attempt that GitHub still holds, newest first. Its own filter for failures misses timeouts."""

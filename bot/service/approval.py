@@ -48,7 +48,9 @@ class Gate:
         tasks = [_TASKS[verb] for verb in command.verbs if verb in _TASKS]
         run_problem = self._run(command, tasks) if tasks else None
         accept_problem = self._accept() if "accept" in command.verbs else None
-        memory.reply = "\n\n".join(filter(None, [run_problem, accept_problem, "help" in command.verbs and HELP]))
+        memory.reply = "\n\n".join(
+            filter(None, [run_problem, accept_problem, HELP if "help" in command.verbs else None])
+        )
         return NOT_POSSIBLE if run_problem or accept_problem else DONE
 
     def start_what_is_due(self, job: Job, status: RunStatus) -> bool:

@@ -78,6 +78,17 @@ def subject_of(*ids: int) -> str:
     return "".join(f"{each}/" for each in ids)
 
 
+def ids_of(subject: str) -> tuple[int, ...]:
+    return tuple(map(int, subject.split("/")[:-1]))
+
+
+@dataclass(frozen=True, slots=True)
+class Relabelled:
+    """Matters to the repository's history alone."""
+
+    place: Place
+
+
 @dataclass(frozen=True, slots=True)
 class IssueChanged:
     place: Place
@@ -106,7 +117,7 @@ class Removed:
     ids: tuple[int, ...]
 
 
-Notice = IssueChanged | ReportPosted | Installed | Removed
+Notice = IssueChanged | Relabelled | ReportPosted | Installed | Removed
 
 
 def read_event(event: str, payload: Any) -> list[Notice]:
@@ -137,6 +148,8 @@ def _installation_notices(read: _InstallationPayload) -> list[Notice]:
 def _issue_notices(place: Place, read: _IssuePayload) -> list[Notice]:
     if read.action in ("deleted", "transferred"):
         return [Removed((place.installation, place.repository, place.number))]
+    if read.action in ("labeled", "unlabeled") and not read.sender.is_bot:
+        return [Relabelled(place)]
     if read.action not in _FOLLOWED:
         return []
     by_reporter = read.sender.login == read.issue.user.login

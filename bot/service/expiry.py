@@ -3,10 +3,12 @@
 import logging
 import time
 
-from sqlalchemy import delete, exists
+from sqlalchemy import delete, exists, select
 
+from bot.history.upkeep import remove_issue
 from bot.service.desk import Desk
-from bot.service.store import DAY
+from bot.service.events import ids_of
+from bot.service.store import DAY, repository_is
 from bot.service.tables import commands, deliveries, failures, installations, issues, quota_uses, repositories
 
 log = logging.getLogger(__name__)
@@ -17,19 +19,24 @@ _FINISHED_TASK_SECONDS = 3600
 
 
 def forget(desk: Desk, subject: str) -> None:
-    installation, *rest = map(int, subject.split("/")[:-1])
-    is_issue = len(rest) == 2
+    ids = ids_of(subject)
+    owned = repositories.c.installation == ids[0] if len(ids) == 1 else repository_is(*ids[:2])
     with desk.engine.begin() as connection:
-        # Losing an issue gives its author no quota back.
-        for table in (issues, commands, failures, *(() if is_issue else (quota_uses,))):
+        for table in (issues, commands, failures):
             connection.execute(delete(table).where(table.c.subject.startswith(subject)))
-        if not is_issue:
-            which = [repositories.c.installation == installation, *(repositories.c.id == each for each in rest)]
-            connection.execute(delete(repositories).where(*which))
-        if not rest:
-            connection.execute(delete(installations).where(installations.c.id == installation))
-    # Last: a visit that submits a job after this finds its issue gone, and comes back here.
+        rows = connection.execute(select(repositories.c.name, repositories.c.trained_as).where(owned)).all()
+        if len(ids) < 3:
+            connection.execute(delete(quota_uses).where(quota_uses.c.subject.startswith(subject)))
+            connection.execute(delete(repositories).where(owned))
+            # This waits for a training in progress, so it has its place among those.
+            for name in {name for row in rows for name in row if name}:
+                desk.workflows.enqueue(connection, "history", "unlearn", name)
+        if len(ids) == 1:
+            connection.execute(delete(installations).where(installations.c.id == ids[0]))
+    # Only now: a visit that submits a job after this finds its issue gone, and comes back here.
     desk.queue.forget(subject)
+    if len(ids) == 3 and rows:
+        remove_issue(desk.settings.home, rows[0].name, ids[2])
     log.info("forgotten", extra={"subject": subject})
 
 

@@ -8,7 +8,8 @@ from typing import assert_never
 
 from sqlalchemy import Connection, Engine, case, update
 
-from bot.service.events import Installed, IssueChanged, Notice, Removed, ReportPosted, subject_of
+from bot.service.events import Installed, IssueChanged, Notice, Relabelled, Removed, ReportPosted, subject_of
+from bot.service.store import named
 from bot.service.tables import commands, deliveries, insert_new, issues, repositories, upsert
 from bot.service.workflows import Workflows
 
@@ -33,17 +34,21 @@ class Inbox:
         self.workflows.wake("issues")
         return True
 
-    def prompt(self, connection: Connection, subject: str) -> None:
-        """Sends for a visit to an issue that we know."""
+    def prompt(self, connection: Connection, subject: str) -> bool:
+        """Sends for a visit to an issue, and says whether it is one that we know."""
         due_at = time.time() + OVERDUE_SECONDS
         changes = {"prompts": issues.c.prompts + 1, "due_at": due_at, "waiting": False}
-        if connection.execute(update(issues).where(issues.c.subject == subject).values(changes)).rowcount:
+        known = connection.execute(update(issues).where(issues.c.subject == subject).values(changes)).rowcount > 0
+        if known:
             self.workflows.enqueue(connection, "issues", "visit", subject)
+        return known
 
     def _store(self, connection: Connection, notice: Notice) -> None:
         match notice:
             case IssueChanged():
                 self._issue_changed(connection, notice)
+            case Relabelled(place):
+                self.workflows.enqueue(connection, "issues", "index", place.subject)
             case ReportPosted():
                 self._report_posted(connection, notice)
             case Installed(installation, added):
@@ -74,7 +79,8 @@ class Inbox:
         if command := notice.command:
             stored = {"command": command.model_dump_json(), "acknowledged": False, "received_at": now}
             insert_new(connection, commands, subject=place.subject, comment_id=command.comment_id, **stored)
-        self.prompt(connection, place.subject)
+        if not self.prompt(connection, place.subject):
+            self.workflows.enqueue(connection, "issues", "index", place.subject)
 
     def _report_posted(self, connection: Connection, notice: ReportPosted) -> None:
         """Our own comment calls for a visit only if it is a second one: a write that was given up on landed late."""
@@ -90,5 +96,5 @@ class Inbox:
 
 
 def _note_repository(connection: Connection, installation: int, number: int, name: str) -> None:
-    row = {"installation": installation, "id": number, "name": name, "train_at": time.time()}
-    upsert(connection, repositories, row, {"name": name})
+    row = {"installation": installation, "id": number, "name": name, "train_at": 0}
+    upsert(connection, repositories, row, named(name))

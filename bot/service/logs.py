@@ -9,7 +9,7 @@ from bot.comment.secrets import mask_secrets
 
 _STANDARD_FIELDS = {*vars(logging.makeLogRecord({})), "message", "asctime"}
 # At their debug level these log whole requests and answers, tokens included.
-_TALKATIVE = ("github", "urllib3", "alembic", "markdown_it", "filelock", "asyncio")
+_TALKATIVE = ("github", "urllib3", "alembic", "markdown_it", "filelock", "asyncio", "dbos")
 
 
 class JsonFormatter(logging.Formatter):

@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from flask import Flask, Response, jsonify
 from sqlalchemy import Engine, select
 from sqlalchemy.exc import SQLAlchemyError
-from waitress import create_server
+from waitress.server import create_server
 
 from bot.database.engine import open_database
 from bot.github.app import GitHubApp
@@ -32,7 +32,7 @@ from bot.service.settings import ServiceSettings, app_credentials
 from bot.service.store import Store
 from bot.service.upkeep import Upkeep
 from bot.service.webhook import MAX_BODY_BYTES, webhook_routes
-from bot.service.worker import Worker
+from bot.service.worker import perform
 from bot.service.workflows import Workflows
 from bot.settings import load_settings
 from classifiers.errors import TriageError
@@ -63,7 +63,7 @@ def serve(settings: ServiceSettings, host: str, port: int, with_runner: bool) ->
         upkeep = Upkeep(desk)
         upkeep.begin()
         stack.callback(upkeep.end)
-        workflows.start(Worker(desk).perform, settings.workers)
+        workflows.start(partial(perform, desk), settings.workers)
         stack.callback(workflows.stop)
         stack.enter_context(_in_background("upkeep", upkeep.run))
         if with_runner:
@@ -80,6 +80,8 @@ def serve(settings: ServiceSettings, host: str, port: int, with_runner: bool) ->
         log.info("listening", extra={"host": host, "port": listener.getsockname()[1], "server": workflows.server_id})
         web.run()
     log.info("stopped")
+    # Python would wait for tasks that are still going, but those now belong to the next server.
+    os._exit(0)
 
 
 def _routes(desk: Desk, upkeep: Upkeep, webhook_secret: str) -> Flask:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from sqlalchemy import Engine, and_, func, select, update
+from sqlalchemy import ColumnElement, Engine, and_, case, func, select, update
 
 from bot.comment.escaping import printable
 from bot.database.locking import exclusive
@@ -19,6 +19,15 @@ DAY = 86_400
 ISSUES_WITH_NAMES = issues.join(
     repositories, and_(repositories.c.installation == issues.c.installation, repositories.c.id == issues.c.repository)
 )
+
+
+def repository_is(installation: int, repository: int) -> ColumnElement[bool]:
+    return (repositories.c.installation == installation) & (repositories.c.id == repository)
+
+
+def named(name: str) -> dict[str, object]:
+    """The changes that give a repository this name. Its history is kept by name, so a new one calls for training."""
+    return {"name": name, "train_at": case((repositories.c.name == name, repositories.c.train_at), else_=0)}
 
 
 @dataclass
@@ -96,9 +105,9 @@ class Store:
         self._end_visit(record, {"due_at": time.time() + seconds, "attempts": attempts, "waiting": True})
 
     def rename(self, place: Place, name: str) -> None:
-        which = (repositories.c.installation == place.installation) & (repositories.c.id == place.repository)
+        which = repository_is(place.installation, place.repository)
         with self.engine.begin() as connection:
-            connection.execute(update(repositories).where(which).values(name=name))
+            connection.execute(update(repositories).where(which).values(named(name)))
 
     def use_quota(self, record: Record, author: str, in_installation: int, in_repository: int) -> bool:
         """Counts a run against its author, once for each edit that changed the script, if both limits leave room."""

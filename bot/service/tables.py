@@ -35,6 +35,7 @@ repositories = Table(
     Column("id", BigInteger, primary_key=True, autoincrement=False),
     Column("name", Text, nullable=False),
     Column("train_at", Double, nullable=False),
+    Column("trained_as", Text),  # the name that its history is kept under
 )
 
 issues = Table(

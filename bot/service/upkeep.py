@@ -11,7 +11,9 @@ from collections.abc import Callable
 from sqlalchemy import delete, select, update
 
 from bot.service.desk import Desk
-from bot.service.tables import chores, insert_new, issues, servers, upsert
+from bot.service.events import subject_of
+from bot.service.store import DAY, repository_is
+from bot.service.tables import chores, insert_new, issues, repositories, servers, upsert
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +49,7 @@ class Upkeep:
             self._take_over: beat_seconds,
             self._queue_visits: 0,
             self._queue_chores: 0,
+            self._queue_training: _QUEUE_SECONDS,
             self._desk.queue.maintain: _QUEUE_SECONDS,
         }
         next_at = dict.fromkeys(duties, 0.0)
@@ -108,3 +111,16 @@ class Upkeep:
             with desk.engine.begin() as connection:
                 if connection.execute(claim).rowcount:
                     desk.workflows.enqueue(connection, "chores", name, name)
+
+    def _queue_training(self) -> None:
+        desk, now, repository = self._desk, time.time(), repositories.c
+        if not desk.settings.train_days:
+            return
+        is_due = repository.train_at <= now
+        with desk.engine.connect() as connection:
+            due = connection.execute(select(repository.installation, repository.id).where(is_due).limit(_BATCH)).all()
+        for ids in due:
+            claim = update(repositories).where(repository_is(*ids), is_due)
+            with desk.engine.begin() as connection:
+                if connection.execute(claim.values(train_at=now + desk.settings.train_days * DAY)).rowcount:
+                    desk.workflows.enqueue(connection, "history", "train", subject_of(*ids))

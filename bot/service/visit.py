@@ -25,6 +25,7 @@ from bot.runs.status import RunStatus
 from bot.service.approval import REFUSED, Gate
 from bot.service.desk import Desk
 from bot.service.events import subject_of
+from bot.service.learning import note_visit
 from bot.service.policies import Rules, read_rules
 from bot.service.results import merge_results
 from bot.service.store import Record
@@ -162,6 +163,9 @@ class _Visit:
         memory.applied_labels = (*labels_to_apply(report, self.rules.policy), *memory.accepted_labels)
         memory.suggested_labels = tuple(self._suggestions(report))[:_SHOWN_SUGGESTIONS]
         self._save()
+        guessed = {label.name for label in report.labels if label.learned and label.action == "apply"}
+        guessed = set() if self.rules.policy.mode == "dry-run" else guessed - set(remote.label_names)
+        note_visit(self.desk.settings.home, self.thread, report, guessed)
 
     def _suggestions(self, report: Report) -> Iterator[str]:
         """Those that the comment offers, and so those that `/triage accept` takes."""

@@ -28,6 +28,7 @@ def upgrade() -> None:
         sa.Column("id", sa.BigInteger, primary_key=True, autoincrement=False),
         sa.Column("name", sa.Text, nullable=False),
         sa.Column("train_at", sa.Double, nullable=False),
+        sa.Column("trained_as", sa.Text),
     )
     op.create_table(
         "issues",
