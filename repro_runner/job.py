@@ -11,7 +11,8 @@ from classifiers.facts import Environment
 from classifiers.failure.symptom import Symptom
 from classifiers.model import Model
 
-Task = Literal["replay", "bisect", "minimize"]
+Task = Literal["replay", "experiment", "bisect", "minimize"]
+"""Each of the others is a replay and then that search."""
 Device = Literal["cpu", "gpu"]
 DeviceChoice = Literal["auto", "cpu", "gpu"]
 

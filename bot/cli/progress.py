@@ -19,7 +19,8 @@ class ProgressLine:
     def __call__(self, step: str) -> None:
         if not sys.stderr.isatty():
             if not self._quiet_when_piped:
-                print(printable(step), file=sys.stderr)
+                # One write, since runs report from several threads.
+                sys.stderr.write(f"{printable(step)}\n")
             return
         from rich.console import Console
         from rich.text import Text

@@ -48,19 +48,25 @@ def _command(task: Task) -> Callable[..., None]:
         had_bad_input = False
         with closing(ProgressLine(quiet_when_piped=as_json)) as progress:
             replay = Replay(load_settings(Settings), progress, None if no_run else task, device, repo, config, post)
-            for report in replay.reports(source):
-                progress.close()
-                if isinstance(report, TriageError):
+            for subject in replay.subjects(source):
+                if isinstance(subject, TriageError):
                     had_bad_input = True
-                    print(f"triage: {report}", file=sys.stderr)
-                else:
-                    show(report)
+                    print(f"triage: {subject}", file=sys.stderr)
+                    continue
+                report = replay.report(subject)
+                progress.close()
+                # Shown first, so that a refused write does not lose the run.
+                show(report)
+                if post:
+                    outcome = replay.publish(subject, report)
+                    progress.close()
+                    print(outcome, file=sys.stderr)
         if had_bad_input:
             raise typer.Exit(1)
 
     return command
 
 
-app.command("replay", help="Read an issue, run its repro in the sandbox, and report.")(_command("replay"))
+app.command("replay", help="Read an issue, run its repro in the sandbox, and report.")(_command("experiment"))
 app.command("bisect", help="Replay, then find the releases that broke and fixed it.")(_command("bisect"))
 app.command("minimize", help="Replay, then shrink the script while it fails the same way.")(_command("minimize"))

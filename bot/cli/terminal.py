@@ -9,6 +9,7 @@ from rich.text import Text
 from bot.comment.escaping import printable
 from bot.comment.runs import run_table, telling_run
 from bot.report import Report
+from repro_runner.result import Run
 
 _VERDICT_STYLES = {"reproduced": "bold red", "fixed": "bold green", "not-run": "dim"}
 _MOST_VERSIONS = 12
@@ -45,9 +46,16 @@ def _observed(report: Report) -> Iterator[Row]:
     for note in report.notes:
         yield "Notes", note
     if (run := telling_run(report)) and run.outcome != "passed":
-        yield "Log", "\n".join(line[:200] for line in run.output.strip().splitlines()[-_LOG_LINES:])
+        yield "Log", _log_excerpt(run)
     if report.minimized:
         yield "Minimised", report.minimized.rstrip()
+
+
+def _log_excerpt(run: Run) -> str:
+    """The line that names the failure, or else the end."""
+    lines = [line[:300] for line in run.output.splitlines() if line.strip()]
+    named = [line for line in lines if line.startswith("Fatal Python error") or f"{run.summary}:" in line]
+    return "\n".join(named[-1:] or lines[-_LOG_LINES:])
 
 
 def _read(report: Report) -> Iterator[Row]:

@@ -83,10 +83,10 @@ def _conflicts(report: Report) -> Iterator[str]:
 
 
 def _asks(report: Report) -> Iterator[str]:
-    for ask in report.asks[:_FEW]:
-        yield prose(ask.request)
-        if ask.command:
-            yield block(ask.command, "sh", 500)
+    if asks := report.asks[:_FEW]:
+        yield f"To go further, please add:\n{_bullets(ask.request for ask in asks)}"
+    if commands := [ask.command for ask in asks if ask.command]:
+        yield block("\n".join(commands), "sh", 1000)
 
 
 def _similar(report: Report) -> Iterator[str]:

@@ -9,14 +9,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
+from repro_runner.search.budget import BudgetSpentError
+
 Probe = Callable[[int], bool | None]
-
-_ACCEPTED_MISS_RATE = 0.05
-_MOST_REPEATS = 12
-
-
-class BudgetSpentError(Exception):
-    """Raised by a probe to end a search early. The search returns what it knows."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,14 +23,6 @@ class Edge:
     @property
     def is_exact(self) -> bool:
         return self.first_good == self.last_bad + 1
-
-
-def repeats_for(failures: int, attempts: int) -> int:
-    """How many clean runs it takes to call a release good, given how often the bad one failed."""
-    if failures >= attempts:
-        return 1
-    rate = max(failures, 1) / attempts
-    return min(_MOST_REPEATS, math.ceil(math.log(_ACCEPTED_MISS_RATE) / math.log(1 - rate)))
 
 
 def find_edge(last: int, probe: Probe, hints: Iterable[int] = ()) -> Edge:
@@ -64,7 +51,7 @@ def find_edge(last: int, probe: Probe, hints: Iterable[int] = ()) -> Edge:
 
 
 def _reconcile(first: bool | None, second: bool | None) -> bool | None:
-    """Two sightings of one release. A failure that comes and goes makes its neighbours' passes doubtful too."""
+    """A release that answers in two ways cannot stand at a boundary."""
     return first if first == second else None
 
 

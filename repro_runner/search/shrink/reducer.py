@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
 
-from repro_runner.search.edge import BudgetSpentError
+from repro_runner.search.budget import BudgetSpentError
 from repro_runner.search.shrink import expressions, statements
 from repro_runner.search.shrink.tree import render, unbound_names
 

@@ -1,8 +1,8 @@
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from repro_runner.search.edge import BudgetSpentError, Edge, find_edge, repeats_for
+from repro_runner.search.budget import BudgetSpentError
+from repro_runner.search.edge import Edge, find_edge
 
 histories = st.lists(st.sampled_from([True, False, None]), max_size=60).map(lambda rest: [True, *rest])
 
@@ -71,8 +71,3 @@ def test_a_spent_budget_keeps_what_is_known():
         return True
 
     assert find_edge(30, probe) == Edge(2, None, finished=False)
-
-
-@pytest.mark.parametrize(("failures", "attempts", "repeats"), [(3, 3, 1), (2, 3, 3), (1, 3, 8), (1, 50, 12)])
-def test_rarer_failures_need_more_clean_runs(failures, attempts, repeats):
-    assert repeats_for(failures, attempts) == repeats

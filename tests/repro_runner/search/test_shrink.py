@@ -3,7 +3,7 @@ import ast
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from repro_runner.search.edge import BudgetSpentError
+from repro_runner.search.budget import BudgetSpentError
 from repro_runner.search.shrink.reducer import shrink, size
 from repro_runner.search.shrink.tree import unbound_names
 

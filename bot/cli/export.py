@@ -1,0 +1,87 @@
+"""`triage export`: a reproduced issue as a script or a test that stands on its own."""
+
+import sys
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bot.cli.progress import ProgressLine
+from bot.cli.replay import DeviceOption, Source
+from bot.replay import Replay
+from bot.settings import Settings, load_settings
+from classifiers.errors import TriageError
+from repro_runner.result import Result
+
+if TYPE_CHECKING:
+    from repro_runner.search.start import Start
+
+app = typer.Typer()
+
+
+@app.command()
+def export(
+    source: Source,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="A new file, in place of stdout.")] = None,
+    as_test: Annotated[bool, typer.Option("--pytest", help="Write a pytest regression test.")] = False,
+    shrink: Annotated[bool, typer.Option("--minimize", help="Shrink the script first.")] = False,
+    device: DeviceOption = "auto",
+) -> None:
+    """Replay, then write the repro with pinned versions, or as a test. A compiler bug also gets its HLO."""
+    from repro_runner.export.files import regression_test, standalone_script
+    from repro_runner.export.gather import dump_hlo, gather_case, is_compiler_bug
+    from repro_runner.search.minimize import minimize
+
+    if output:
+        _check_writable(output)
+        _check_writable(_hlo_path(output))
+    with closing(ProgressLine(quiet_when_piped=True)) as progress:
+        start = _reproduce(Replay(load_settings(Settings), progress, device=device), source)
+        script = (minimize(start).minimized if shrink else None) or start.job.script
+        text = (regression_test if as_test else standalone_script)(gather_case(start, script))
+        hlo = dump_hlo(start, script) if output and is_compiler_bug(start) else None
+    if output is None:
+        sys.stdout.write(text)
+        if is_compiler_bug(start):
+            print("This may be a compiler bug: with --output, its HLO is written too.", file=sys.stderr)
+        return
+    for path, content in ((output, text), (_hlo_path(output), hlo)):
+        if content:
+            _write(path, content)
+
+
+def _reproduce(replay: Replay, source: str) -> "Start":
+    from repro_runner.execute import replay_to_start
+
+    subject, *more = islice(replay.subjects(source), 2)
+    if isinstance(subject, TriageError):
+        raise subject
+    if more:
+        raise TriageError(f"{source} holds several issues, and export takes one")
+    job = replay.job(subject)
+    start = job if isinstance(job, Result) else replay_to_start(job, replay.lab, replay.progress)
+    if isinstance(start, Result) or start.result.verdict not in ("reproduced", "fixed"):
+        result = start if isinstance(start, Result) else start.result
+        raise TriageError(f"Only a failure that reproduces can be exported. {result.reason}")
+    return start
+
+
+def _hlo_path(output: Path) -> Path:
+    return output.with_suffix(".hlo.txt")
+
+
+def _check_writable(path: Path) -> None:
+    if path.exists():
+        raise TriageError(f"{path} exists, and export overwrites nothing")
+    if not path.parent.is_dir():
+        raise TriageError(f"{path.parent} is not a folder")
+
+
+def _write(path: Path, content: str) -> None:
+    try:
+        path.write_text(content, encoding="utf-8")
+    except OSError as error:
+        raise TriageError(f"{path} cannot be written: {error.strerror}") from None
+    print(f"Wrote {path}", file=sys.stderr)

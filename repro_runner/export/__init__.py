@@ -1,0 +1,1 @@
+"""A reproduced issue as files that stand on their own."""

@@ -1,0 +1,179 @@
+"""Finds the releases that brought the failure and that cured it, and the package whose change did so."""
+
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from packaging.version import InvalidVersion, Version
+
+from repro_runner.lab import BuildError, NoIndexError
+from repro_runner.result import Boundary, Result, Run
+from repro_runner.search.budget import BudgetSpentError
+from repro_runner.search.edge import Edge, find_edge
+from repro_runner.search.start import Start, trimmed
+from repro_runner.verdict.wanted import wanted_latest
+
+Direction = Literal["earlier", "later"]
+Pins = Mapping[str, str]
+# A script leans on these whether or not it imports them.
+_FOUNDATIONS = ("jax", "torch", "tensorflow", "numpy", "scipy")
+_ANSWERS = {"same-failure": True, "passed": False}
+
+
+def bisect(start: Start) -> Result:
+    result = start.result
+    if not start.built.packages:
+        return _noting(result, "There is nothing to bisect: the script imports no package.")
+    earlier, later = _Search(start, "earlier"), _Search(start, "later")
+    still_fails = start.run.role == "latest" or any(
+        run.role == "latest" and run.outcome == "same-failure" for run in result.runs
+    )
+    try:
+        with ThreadPoolExecutor(1) as pool:
+            forward = None if still_fails else pool.submit(later.find)
+            first_bad, first_fixed = earlier.find(), forward.result() if forward else None
+    except (NoIndexError, BuildError) as error:
+        return _noting(result, f"Bisection needs the list of releases. {error}")
+    update = {
+        "reason": _reason(start, first_bad, first_fixed),
+        "runs": (*result.runs, *map(trimmed, earlier.runs + later.runs)),
+        "first_bad": first_bad,
+        "first_fixed": first_fixed,
+    }
+    return _noting(result.model_copy(update=update), *earlier.notes, *later.notes)
+
+
+def _noting(result: Result, *notes: str) -> Result:
+    return result.model_copy(update={"notes": (*result.notes, *notes)})
+
+
+def _reason(start: Start, first_bad: Boundary | None, first_fixed: Boundary | None) -> str:
+    package, result = start.built.packages[0], start.result
+    findings = [f"broke in {first_bad.package} {first_bad.version}"] if first_bad else []
+    findings += [f"was fixed in {first_fixed.package} {first_fixed.version}"] if first_fixed else []
+    if not findings:
+        return result.reason
+    is_whole_story = first_fixed and result.verdict == "fixed"
+    opening = f"Reproduced on {package} {start.built.versions[package]}." if is_whole_story else result.reason
+    return f"{opening} It {' and '.join(findings)}."
+
+
+@dataclass(frozen=True)
+class _Walk:
+    package: str
+    releases: list[str]
+    """From the failing one outward."""
+    edge: Edge
+    seen: dict[int, Run]
+
+
+@dataclass
+class _Search:
+    start: Start
+    direction: Direction
+    runs: list[Run] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def find(self) -> Boundary | None:
+        """Walks the main package's releases, each with its contemporaries, which is how people met them."""
+        walk = self._walk(self.start.built.packages[0], self.start.run, held={})
+        if not walk.edge.is_exact:
+            self.notes += self._unsettled(walk)
+            return None
+        try:
+            return self._attribute(walk)
+        except BudgetSpentError:
+            return self._jointly(walk)
+
+    def _attribute(self, walk: _Walk) -> Boundary | None:
+        """Other packages may have moved across the same step. Holding them still shows whose change it was."""
+        bad, good = walk.seen[walk.edge.last_bad], walk.seen[walk.edge.last_bad + 1]
+        others = self._others_that_moved(walk)
+        if not others:
+            return self._boundary(walk)
+        as_bad, as_good = ({name: run.versions[name] for name in (walk.package, *others)} for run in (bad, good))
+        cures = _answer(self._run({**as_bad, walk.package: as_good[walk.package]}))
+        if cures is False or (cures is None and _answer(self._run({**as_good, walk.package: as_bad[walk.package]}))):
+            return self._boundary(walk)
+        for package in others:
+            other = self._walk(package, bad, held=as_bad, furthest=as_good[package])
+            if other.edge.is_exact:
+                return self._boundary(other)
+        return self._jointly(walk)
+
+    def _others_that_moved(self, walk: _Walk) -> list[str]:
+        bad, good = (walk.seen[walk.edge.last_bad + step].versions for step in (0, 1))
+        names = dict.fromkeys((*self.start.built.packages, *_FOUNDATIONS))
+        return [
+            name for name in names if name != walk.package and name in bad.keys() & good and bad[name] != good[name]
+        ]
+
+    def _walk(self, package: str, failing: Run, held: Pins, furthest: str | None = None) -> _Walk:
+        releases = self._releases(package, failing.versions[package])
+        if furthest in releases:
+            releases = releases[: releases.index(furthest) + 1]
+        seen = {0: failing}
+
+        def probe(position: int) -> bool | None:
+            if run := self._run({**held, package: releases[position]}):
+                seen[position] = run
+            return _answer(run)
+
+        working = self.start.job.environment.working.get(package, ())
+        hints = [position for position, version in enumerate(releases) if version in working]
+        return _Walk(package, releases, find_edge(len(releases) - 1, probe, hints), seen)
+
+    def _releases(self, package: str, origin: str) -> list[str]:
+        known = [release.version for release in self.start.lab.releases(package, self.start.job.as_of)]
+        try:
+            here = Version(Version(origin).public)
+        except InvalidVersion:
+            return [origin]
+        if self.direction == "later":
+            return [origin, *(version for version in known if Version(version) > here)]
+        return [origin, *(version for version in reversed(known) if Version(version) < here)]
+
+    def _run(self, pins: Pins) -> Run | None:
+        start = self.start
+        wanted = replace(wanted_latest(start.job, start.lab), pins=pins, python=start.built.versions["python"])
+        built = start.build(wanted)
+        if built is None or any(built.versions.get(name) != version for name, version in pins.items()):
+            return None
+        self.runs.append(start.rerun(built, "search"))
+        return self.runs[-1]
+
+    def _boundary(self, walk: _Walk) -> Boundary:
+        bad, good = walk.releases[walk.edge.last_bad : walk.edge.last_bad + 2]
+        previous, version = (good, bad) if self.direction == "earlier" else (bad, good)
+        return Boundary(package=walk.package, version=version, previous=previous)
+
+    def _jointly(self, walk: _Walk) -> None:
+        step = self._boundary(walk)
+        self.notes.append(
+            f"It {self._verb} between {step.package} {step.previous} and {step.version}, but "
+            f"{' and '.join(self._others_that_moved(walk))} changed too, and no one package could be singled out."
+        )
+
+    def _unsettled(self, walk: _Walk) -> list[str]:
+        edge, name = walk.edge, walk.package
+        last_bad = walk.releases[edge.last_bad]
+        if edge.first_good is not None:
+            low, high = sorted((last_bad, walk.releases[edge.first_good]), key=Version)
+            why = "the releases between them cannot tell" if edge.finished else "time ran out"
+            return [f"It {self._verb} after {name} {low} and no later than {high}; {why}."]
+        if not edge.finished:
+            return [f"It still fails on {name} {last_bad}; time ran out before {self.direction} releases were tried."]
+        if edge.last_bad == len(walk.releases) - 1:
+            return [f"It already fails on {name} {last_bad}, the oldest wheel."] if self.direction == "earlier" else []
+        beyond = walk.seen.get(edge.last_bad + 1)
+        why = f"{beyond.summary} on {beyond.versions[name]}" if beyond else "no working environment"
+        return [f"It fails on {name} {last_bad}; {self.direction} releases cannot tell ({why})."]
+
+    @property
+    def _verb(self) -> str:
+        return "broke" if self.direction == "earlier" else "was fixed"
+
+
+def _answer(run: Run | None) -> bool | None:
+    return _ANSWERS.get(run.outcome) if run else None
