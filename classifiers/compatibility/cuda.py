@@ -36,7 +36,9 @@ def check_driver(stack: Stack) -> Iterator[Conflict]:
     majors = load_requirements().cuda
     if not driver or not toolkit or toolkit.major not in majors or not driver.is_before(majors[toolkit.major].driver):
         return
-    if "compat" in stack.environment.variables.get("LD_LIBRARY_PATH", ""):
+    # NVIDIA's containers hold unreleased builds, and a compatibility layer that lets an older driver serve them.
+    environment = stack.environment
+    if environment.library in environment.unreleased or "compat" in environment.variables.get("LD_LIBRARY_PATH", ""):
         return
     can_step_back = _uses_jax(stack) and toolkit.major == 13 and not driver.is_before(majors[12].driver)
     yield Conflict(

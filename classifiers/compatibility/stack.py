@@ -39,8 +39,9 @@ class Stack:
 
     @property
     def may_use_cuda(self) -> bool:
-        """A broken CUDA set-up is beside the point for a failure that was seen elsewhere."""
-        return self.environment.device in ("gpu", None)
+        """Whether CUDA matters here. With CUDA wheels, a broken set-up may be why the CPU was used."""
+        device = self.environment.device
+        return device in ("gpu", None) or (device == "cpu" and self.wheels is not None)
 
     def install_jax(self, version: str | None = None, cuda: int | None = None) -> str:
         """The command that installs jax with all that must match it, in the reporter's flavour.

@@ -1,7 +1,7 @@
 """Where the failure was seen. A wrong `cpu` is the costly mistake: it would let a CPU run speak for a GPU bug."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, cast
 
 from classifiers.environment.gpus import hardware_rules
@@ -10,14 +10,14 @@ from classifiers.environment.numbers import plain_text
 from classifiers.environment.stance import CONTRAST, REACH, SENTENCE_END, Cue, find_cues, words
 
 Device = Literal["cpu", "gpu", "tpu", "other"]
-Claim = Literal["fails", "works", "named"]
+Claim = Literal["fails", "fails too", "works", "named"]
 
 _DEVICE = re.compile(
-    r"(?<![a-z_/.=-])(?:(?P<cpu>cpus?)|(?P<tpu>tpus?)|(?P<other>rocm|(?<!bare )metal|mps|xpu|(?:amd|intel|apple|m[1-4]) gpus?)"
-    r"|(?P<gpu>(?:multi-)?gpus?|(?<=on )cuda|[ahv]100s?|rtx ?\d{4}))"
+    r"(?<![a-z_.-])(?:(?<!/)|(?<=pu/))(?:(?P<cpu>cpus?)|(?P<tpu>tpus?)|(?P<other>rocm|(?<!bare )metal|mps|xpu|(?:amd|intel|apple|m[1-4]) gpus?)"
+    r"|(?P<gpu>(?:multi-)?gpus?|(?:(?<=on )|(?<=with ))cuda(?! ?\d)|[ahv]100s?|rtx ?\d{4}))"
     r"(?![a-z_(]|\.\w| (?:usage|use|load|time|cores?|memory|ram|model|utili|info|family|op-mode|mhz|offload))"
 )
-_NEEDLES = re.compile(r"pu|rocm|metal|mps|accelerator|cuda|100|rtx")
+_NEEDLES = re.compile(r"pu|rocm|metal|mps|accelerator|cuda|card|[ahv]100|rtx")
 _FIELD = re.compile(
     r"\W{0,9}(which )?(accelerators?|devices?|backend|hardware)(\(s\))?( are you using| type| used)?\W{0,9}$"
 )
@@ -26,29 +26,28 @@ _PLACE = re.compile(r"\b(on|with|using|under|in|for)( (the|a|an|my|our|both|nvid
 _MOST_LINES = 300
 
 
-def read_device(text: str, lowered: str, lines: Sequence[Line], has_nvidia: bool) -> Device | None:
+def read_device(
+    text: str, lowered: str, lines: Sequence[Line], variables: Mapping[str, str], has_nvidia: bool
+) -> Device | None:
+    """What the reporter says comes first, then what programs show, then what is merely named or installed."""
     claims = list(_claims(lines))
-    failing = {device for device, claim in claims if claim == "fails"}
+    failing = [device for device, claim in claims if claim in ("fails", "fails too")]
     working = {device for device, claim in claims if claim == "works"}
-    shown = _shown_by_programs(text, lowered)
-    if (
-        "cpu" in failing
-        and "cpu" not in working
-        and not (failing - {"cpu"} and shown == "gpu" and _errors_on_gpu(text))
-    ):
+    named = [device for device, _ in claims if device != "cpu"]
+    is_forced = "cpu" in (variables.get("JAX_PLATFORMS"), variables.get("JAX_PLATFORM_NAME"))
+    cpu_is_cleared = "cpu" in working and bool(named or has_nvidia)
+    shown = "cpu" if is_forced and not cpu_is_cleared else _shown_by_programs(text, lowered, cpu_is_cleared)
+    said = [device for device in failing if device != "cpu"]
+    # A CPU run can speak for a failure that the CPU shares, but not where the CPU only fails in a way of its own.
+    if "cpu" in failing and "cpu" not in working and (not said or ("cpu", "fails too") in claims):
         return "cpu"
-    named = [device for device, claim in claims if claim != "works" and device not in working - failing]
-    accelerators = [device for device in named if device != "cpu"]
-    said = [device for device in accelerators if device in failing] or (accelerators if "cpu" in working else [])
-    if said:
-        return _vendor(said[0], shown, named, has_nvidia)
-    if shown and not (shown in working and shown not in failing):
+    if shown and not said and not (shown in working and set(named) - working):
         return shown
-    if accelerators:
-        return _vendor(accelerators[0], shown, named, has_nvidia)
-    if "cpu" in named and "cpu" not in working and (not has_nvidia or "gpu" in working):
-        return "cpu"
-    return "gpu" if has_nvidia and "gpu" not in working else None
+    if candidates := said or [device for device in named if device not in working]:
+        return _vendor(candidates[0], shown, named, has_nvidia)
+    if ("cpu" in working and "cpu" not in failing) or (has_nvidia and "gpu" not in working):
+        return "gpu"
+    return "cpu" if ("cpu", "named") in claims else None
 
 
 def _vendor(device: Device, shown: Device | None, named: list[Device], has_nvidia: bool) -> Device:
@@ -57,12 +56,10 @@ def _vendor(device: Device, shown: Device | None, named: list[Device], has_nvidi
     return "other" if device == "gpu" and is_other else device
 
 
-def _errors_on_gpu(text: str) -> bool:
-    return "CUDA_ERROR" in text or "_STATUS_" in text
-
-
-def _shown_by_programs(text: str, lowered: str) -> Device | None:
+def _shown_by_programs(text: str, lowered: str, cpu_works: bool) -> Device | None:
     for rule in hardware_rules()["devices"]:
+        if cpu_works and rule["device"] == "cpu":
+            continue
         if any(needle in lowered for needle in rule["needles"]) and re.search(rule["pattern"], text):
             return cast(Device, rule["device"])
     return None
@@ -104,6 +101,8 @@ def _kind(found: re.Match[str]) -> Device:
 
 
 def _sentence(sentence: str, is_title: bool) -> Iterator[tuple[Device, Claim]]:
+    if not _NEEDLES.search(sentence):
+        return
     if words("gpu_unseen").search(sentence):
         yield ("tpu" if "tpu" in sentence and "gpu" not in sentence else "gpu"), "fails"
         yield "cpu", "works"
@@ -114,14 +113,16 @@ def _sentence(sentence: str, is_title: bool) -> Iterator[tuple[Device, Claim]]:
         if words("no_accelerator").search(clause):
             works = any(cue.polarity == "working" for cue in cues)
             yield "cpu", "works" if works else "fails"
-            continue
+            if not works:
+                continue
         devices = list(_DEVICE.finditer(clause))
         if len({_kind(found) for found in devices}) > 1 and words("comparison").search(clause) and "both" not in clause:
             yield from ((_kind(found), "named" if found["cpu"] else "fails") for found in devices)
             continue
         for found in devices:
             previous = _claim(clause, found, cues, previous, is_title)
-            yield _kind(found), previous
+            is_shared = previous == "fails" and words("everywhere").search(clause) is not None
+            yield _kind(found), "fails too" if is_shared else previous
         if cues and not devices:
             previous = "works" if cues[-1].polarity == "working" else "fails"
 
@@ -133,7 +134,7 @@ def _claim(clause: str, found: re.Match[str], cues: list[Cue], previous: Claim, 
     start = max((pause.end() for pause in _PAUSE.finditer(before)), default=0)
     end = found.end() + len(_PAUSE.split(after, maxsplit=1)[0])
     near = [cue for cue in cues if start <= cue.start < end]
-    if not near and words("ellipsis").search(before[-30:]):
+    if not near and (words("ellipsis").search(before[-30:]) or re.match(r" (does|is|did)( not|n.t)\W*$", after)):
         return "fails" if previous == "works" else "works"
     if not near and previous != "named" and not clause[start : found.start()].replace("on", "").strip():
         return previous
@@ -143,4 +144,5 @@ def _claim(clause: str, found: re.Match[str], cues: list[Cue], previous: Claim, 
             return "works"
         return "fails" if is_place or abs(cue.start - found.end()) < 20 else "named"
     is_only = re.search(r"\bonly (\w+ ){0,4}$", before[-40:]) or re.match(r"[ -](only|specific)", after)
-    return "fails" if is_only or (is_title and is_place) else "named"
+    is_used = found["cpu"] and words("runs_on").search(before[-40:])
+    return "fails" if is_only or is_used or (is_title and is_place) else "named"

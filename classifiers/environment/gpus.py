@@ -12,14 +12,19 @@ from classifiers.environment.numbers import plain_text
 from classifiers.environment.packages import load_rules
 from classifiers.environment.stance import caption_stance, judge
 
-_CANDIDATE = re.compile(r"(?i)[abhklptv]\d|[1-5]0[5-9]0|[rg]tx|titan|quadro|tesla")
+_CANDIDATE = re.compile(r"[1-5]0[5-9]0|00|[ahkl][1-8]0|[tl]4|[rg]tx|titan|b10|p40|m[46]0|16[56]0")
 _LISTED = re.compile(r"device info: |\| {1,4}\d{1,2} {2}|\s{0,4}\d {2}NVIDIA|GPU \d{1,2}: |.{0,200}\bname: ")
 _HARDWARE_WORD = re.compile(r"(?i)gpu|nvidia|geforce|tesla|card|cuda|colab|accelerator")
 _COUNTS = (
     re.compile(r"device info: [^\n]{1,60}-(\d{1,5}), \d"),
     re.compile(r"jax\.devices \((\d{1,5}) total"),
 )
-_MOST_SIGHTINGS = 200
+_UNKNOWN = re.compile(
+    r"(?:device info: |GPU(?: 0| model)?\*{0,2}: {0,2}|\|   0  )"
+    r"((?:NVIDIA|GeForce|Tesla|Quadro|Titan|TITAN|[RG]TX)(?: [A-Za-z0-9]{1,12}){0,4})"
+)
+_LINE_WIDTH = 2000
+_MOST_SIGHTINGS = 2000
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,15 +61,15 @@ def read_gpu(lines: Sequence[Line]) -> Gpu | None:
     named: list[re.Match[str]] = []
     sightings = 0
     for line in lines:
-        is_listed = _LISTED.match(line.text) is not None
-        if line.kind == "code" or not (is_listed or line.is_written or len(line.text) < 80):
+        if line.kind == "code" or not _CANDIDATE.search(line.text[:_LINE_WIDTH].lower()):
             continue
-        found = _sightings(line) if _CANDIDATE.search(line.text) else []
-        sightings += len(found)
+        is_listed = _LISTED.match(line.text) is not None
+        found = _sightings(line) if is_listed or line.is_written or len(line.text) < 80 else []
+        sightings += 1 + len(found)
         if found and is_listed and caption_stance(line.caption) != "working":
             listed.append(_tidy(found[0]["model"]))
         elif found and not is_listed:
-            stances = judge(plain_text(line.text), [each.span() for each in found])
+            stances = judge(plain_text(line.text[:_LINE_WIDTH]), [each.span() for each in found])
             named += [each for each, stance in zip(found, stances, strict=True) if stance not in ("working", "aside")]
         if sightings > _MOST_SIGHTINGS:
             break
@@ -75,11 +80,17 @@ def read_gpu(lines: Sequence[Line]) -> Gpu | None:
     return Gpu(names[0], count, len({compute_capability(name) for name in names}) == 1)
 
 
+def unknown_gpu(text: str) -> Gpu | None:
+    """A model that is not in our table, where a tool or a form field gives its name."""
+    found = _UNKNOWN.search(text)
+    return Gpu(found[1].strip(), None, is_certain=False) if found else None
+
+
 def _sightings(line: Line) -> list[re.Match[str]]:
-    """ "4090" and "T4" are GPUs only in the right company; "RTX 4090" and "H100" always are."""
+    """A short name such as 4090 or T4 is a GPU only in the right company."""
     has_company = _HARDWARE_WORD.search(line.text) or _HARDWARE_WORD.search(line.above[:80])
     found = []
-    for each in islice(_models().finditer(line.text), 20):
+    for each in islice(_models().finditer(line.text[:_LINE_WIDTH]), 20):
         model = each["model"]
         if model.isdigit():
             before = line.text[max(0, each.start() - 12) : each.start()].lower()
@@ -106,5 +117,7 @@ def count_devices(text: str) -> int | None:
     for pattern in _COUNTS:
         if found := pattern.search(text):
             return int(found[1])
+    if "NVIDIA-SMI" not in text and "GPU 0: " not in text:
+        return None
     rows = re.findall(r"(?m)(?:^\|? {1,4}|\bGPU )(\d{1,2})(?: {2}|: )(?:NVIDIA|Tesla|GeForce|Quadro|TITAN|A100)", text)
     return len(set(rows)) or None

@@ -25,14 +25,16 @@ _NAMED = re.compile(
     r"|(?P<macos>mac ?os|os ?x|macbook|apple silicon|mac)"
     r"|(?P<windows>(?<=on )windows|(?<=: )windows|^windows|windows ?(?:1[01]|7|server)|win ?1[01]))(?![a-z])"
 )
-_MACHINE = re.compile(
-    r"(?P<x86_64>x86[_-]64|amd64)|aarch64|arm64|apple (?:silicon|m[1-5])|\bm[1-5] (?:mac|pro|max)|jetson"
-)
+_MACHINES: dict[Machine, tuple[str, ...]] = {
+    "x86_64": ("x86_64", "x86-64", "amd64"),
+    "aarch64": ("aarch64", "arm64", "apple silicon", "apple m", "jetson"),
+}
 _VARIABLE = r"(?P<name>(?:JAX|XLA)_[A-Z0-9_]{1,60}|LD_LIBRARY_PATH|CUDA_VISIBLE_DEVICES)"
 _VALUE = r"""(?:"(?P<double>[^"]{0,1000})"|'(?P<single>[^']{0,1000})'|(?P<bare>[^\s`"']{1,1000}(?: --[^\s`]{1,200}){0,20}))"""
 _ASSIGNMENT = re.compile(
     rf"""(?:[\s`$-]{{0,9}}(?:export |ENV |%env |env )?|os\.environ\[["']){_VARIABLE}(?:=|: |["']\] ?= ?(?=["'])){_VALUE}"""
 )
+_MAY_ASSIGN = re.compile("JAX_|XLA_|LD_LIB|CUDA_VIS")
 _MOST_VARIABLES = 50
 
 
@@ -64,24 +66,31 @@ def _named_platform(lines: Sequence[Line]) -> Platform | None:
 
 
 def read_machine(lowered: str) -> Machine | None:
-    found = _MACHINE.match(lowered, lowered.find("machine='") + 9) or _MACHINE.search(lowered)
-    if found is None:
-        return None
-    return "x86_64" if found["x86_64"] else "aarch64"
+    printed = lowered.partition("machine='")[2][:10]
+    for text in (printed, lowered):
+        places = [(text.find(mark), name) for name, marks in _MACHINES.items() for mark in marks if mark in text]
+        if places:
+            return min(places)[1]
+    return None
 
 
 def read_variables(lines: Sequence[Line]) -> dict[str, str]:
     """Variables that were set when it failed: not those in a sentence, in a program's advice or in a workaround."""
     variables: dict[str, str] = {}
+    # Beside a plain run, one with a variable in front is an experiment, and we cannot tell which of the two failed.
+    has_plain_run = any(line.text.startswith(("$ python", "python ")) and ".py" in line.text for line in lines)
     for line in lines:
         if line.above.endswith("echo $LD_LIBRARY_PATH") and line.text.startswith(("/", ":/")):
             variables.setdefault("LD_LIBRARY_PATH", line.text[:1000].strip())
+        if not _MAY_ASSIGN.search(line.text):
+            continue
         position = 0
         settings = {}
         while len(variables) + len(settings) < _MOST_VARIABLES and (found := _ASSIGNMENT.match(line.text, position)):
             settings[found["name"]] = found["double"] or found["single"] or found["bare"] or ""
             position = found.end()
-        if settings and _was_in_force(line, line.text[position : position + REACH].lower()):
+        rest = line.text[position : position + REACH].lower()
+        if settings and not (has_plain_run and "python" in rest) and _was_in_force(line, rest):
             variables = settings | variables
     return variables
 

@@ -49,7 +49,7 @@ def split_lines(document: Document) -> list[Line]:
             kind = "output"
         if kind == "prose" and lines[-1].kind in ("code", "output"):
             caption = ""
-        lines.append(Line(text, kind, position, above, caption))
+        lines.append(Line(text.rstrip(), kind, position, above, caption))
         above = bare
         if _is_caption(bare, kind):
             caption = bare
@@ -58,7 +58,9 @@ def split_lines(document: Document) -> list[Line]:
 
 def _is_caption(text: str, kind: str) -> bool:
     if kind == "prose":
-        return not _ROW.match(text) and not (text.startswith(("- ", "* ")) and len(text) < 40 and text[-1].isdigit())
+        if len(text) < 40 and re.search(r"\d\.\d", text) and text[-1] != ":" and text[0] != "#":
+            return False
+        return not _ROW.match(text)
     return kind == "output" and len(text) < 60 and text.startswith("# ") and not _ROW.match(text[2:])
 
 

@@ -17,11 +17,12 @@ _ROW = re.compile(
 _HEADER = re.compile(r"(?i)\W{0,4}(package|name) {1,80}version|-{3,80} -{3,80}|.{0,80}\b(pip3?|conda) (list|freeze)")
 _INSTALLED = re.compile(rf"(?<!\S)([A-Za-z][\w.-]{{0,60}}?)-({VERSION})(?!\S)")
 _SHOWN = re.compile(rf"\s{{0,9}}Version: ({VERSION})")
+_MOST_TABLE_ROWS = 200
 _CELL = re.compile(rf"v?({VERSION})\b")
 
 
 def read_listings(lines: Sequence[Line]) -> Iterator[Mention]:
-    """Each line that yields a mention here is fully read."""
+    """Rows are read in runs, since their company tells a package from a metric."""
     rows = ((line, _ROW.match(line.text) if "." in line.text else None) for line in lines[1:])
     for is_row, run in groupby(rows, key=lambda pair: pair[1] is not None):
         if is_row:
@@ -32,9 +33,11 @@ def read_listings(lines: Sequence[Line]) -> Iterator[Mention]:
                 yield from _mention(line, found[1], found, 2, Rank.MESSAGE)
         elif line.above.startswith("Name: ") and (shown := _SHOWN.match(line.text)):
             yield from _mention(line, line.above[6:66].strip(), shown, 1, Rank.LISTED)
-    for is_table, table in groupby(lines, key=lambda line: line.text.lstrip().startswith("|")):
+    for is_table, group in groupby(lines, key=lambda line: line.text.lstrip().startswith("|")):
         if is_table:
-            yield from _read_columns(list(table))
+            table = list(group)[:_MOST_TABLE_ROWS]
+            yield from _read_columns(table)
+            yield from _read_comparison(table)
 
 
 def _read_run(run: list[tuple[Line, re.Match[str]]]) -> Iterator[Mention]:
@@ -50,8 +53,11 @@ def _read_run(run: list[tuple[Line, re.Match[str]]]) -> Iterator[Mention]:
         elif line.kind == "code" and row["gap"] in ("=", " = ", " == "):
             continue
         elif packages.known(row["name"]):
-            # conda's packages can be shadowed by pip's, which collect_env lists as well.
-            yield from _mention(line, row["name"], row, "version", Rank.MESSAGE if "conda" in mark else Rank.LISTED)
+            if len(run) < 9 and find_cues(line.text[row.end("version") :][:REACH].lower()):
+                continue
+            # pip's packages can shadow conda's in collect_env, and a lone "jax 0.5.0" may only label a log.
+            is_weaker = "conda" in mark or (len(run) == 1 and not gap)
+            yield from _mention(line, row["name"], row, "version", Rank.MESSAGE if is_weaker else Rank.LISTED)
         elif _is_package(row, gap, is_listing or mark.startswith("[")):
             yield from _mention(line, row["name"], row, "version", Rank.LISTED)
 
@@ -91,4 +97,21 @@ def _read_columns(table: list[Line]) -> Iterator[Mention]:
                 if polarities:
                     mention.stance = "failing" if "failing" in polarities else "working"
                 yield mention
+            offset += len(cell) + 1
+
+
+def _read_comparison(table: list[Line]) -> Iterator[Mention]:
+    """A table with a package on each row, and a column each for the environment that works and the one that fails."""
+    packages = load_packages()
+    stances = [caption_stance(cell.strip()) for cell in table[0].text.split("|")[:10]]
+    if "working" not in stances:
+        return
+    for line in table[1:]:
+        cells = line.text.split("|")
+        name = packages.known(cells[1].strip(" *`"))
+        offset = 0
+        for stance, cell in zip(stances, cells, strict=False):
+            if name and (found := _CELL.search(cell[:REACH])) and packages.fits(name, found[1]):
+                position = line.position + offset + found.start(1)
+                yield Mention(name, found[1], Rank.LISTED, position, line.excerpt(offset, offset + 20), stance)
             offset += len(cell) + 1

@@ -6,13 +6,14 @@ from enum import IntEnum
 from typing import Literal
 
 VERSION = (
-    r"\d{1,4}(?:\.\d{1,8}){1,3}"
-    r"(?:[.-]?(?:a|b|rc)\d{1,2})?(?:\.post\d{1,14})?(?:[.-]?dev\d{0,14})?"
+    r"[0-9]{1,4}(?:\.[0-9]{1,8}){1,3}"
+    r"(?:[.-]?(?:a|b|rc|alpha|beta)\d{1,2})?(?:\.post\d{1,14})?(?:[.-]?dev\d{0,14}(?![a-z]))?"
     r"(?:\+[A-Za-z0-9](?:[\w.]{0,40}[A-Za-z0-9])?)?"
 )
 
-Stance = Literal["failing", "neutral", "also", "working", "built", "aside"]
-"""`also` was tried as well, and failed. `aside` is a requirement, a wish or history: nobody ran it."""
+Stance = Literal["failing", "neutral", "since", "also", "working", "built", "aside"]
+"""`since` is where the failure began. `also` was tried as well, and failed.
+`aside` is a requirement, a wish or history: nobody ran it."""
 
 
 class Rank(IntEnum):
@@ -45,7 +46,7 @@ class Mention:
         public = self.written.partition("+")[0]
         if public.replace(".", "").isdigit():
             return public
-        public = re.sub(r"[.-](a|b|rc)(?=\d)", r"\1", public)
+        public = re.sub(r"[.-]?(a|b|rc)(?:lpha|eta)?(?=\d)", r"\1", public.lower())
         return re.sub(r"[.-]?dev(\d*)", lambda found: f".dev{found[1] or 0}", public)
 
     @property

@@ -8,18 +8,16 @@ from classifiers.environment.mention import VERSION
 from classifiers.environment.packages import load_packages
 
 _NUMBER = re.compile(
-    rf"(?<!\d)(?<!\d\.)(?P<version>{VERSION})(?![\d%]|\.\d|e[-+]?\d| ?(?:[kmgt]i?b|ms|s|sec|seconds|x|times|ghz)\b)"
-    r"|(?:cuda|cudnn|drivers?)(?:[ _]version)?(?: \(if applicable\))?(?: is)?[ :=*`|-]{0,6}[vr]?"
-    r"(?P<major>\d{1,3})(?![\w/-]|\.\d| (?:cores|devices|gpus|streams))(?<!cuda:\d)",
-    re.ASCII | re.IGNORECASE,
+    rf"(?=[\dcd])(?:(?<!\d)(?<!\d\.)(?P<version>{VERSION})(?![\d%]|\.\d|e[-+]?\d| ?(?:[kmgt]i?b|ms|s|sec|seconds|x|times|ghz)\b)"
+    r"|(?:cuda|cudnn|drivers?)(?:[ _]version)?\0{0,40}(?: is)?[ :=\0|-]{0,24}[vr]?"
+    r"(?P<major>\d{1,3})(?![\w/-]|\.\d| (?:cores|devices|gpus|streams))(?<!cuda:\d)(?<!cuda:\d\d))",
+    re.ASCII,
 )
-_EXAMPLE = re.compile(r"\((?:e\.g\.|if |use command|source or|for example)[^()]{0,60}\)|(?<=\w)\[[\w, -]{1,40}\]")
+_EXAMPLE = re.compile(
+    r"\((?:e\.g\.|if |use command|source or|for example)[^()]{0,60}\)|\([^()]{1,90}\)(?=\*{0,2}:)(?<=[a-z]\))|\(obtain with [^:]{0,60}|\[(?<=\w\[)[\w, -]{1,40}\]"
+)
 _WORD = re.compile(
-    r"[a-z][a-z0-9]{0,30}(?:[-_][a-z][a-z0-9]{0,30}){0,5}|\d[\d.]{0,20}|[/&+,;<>!~)\]]|\.(?= )", re.ASCII
-)
-_FILLERS = frozenset(
-    "v ver version versions release is was are at nightly stable binary build wheel wheels package library both "
-    "installed used latest currently runtime gpu information info".split()
+    r"[a-z][a-z0-9]{0,30}(?:[-_][a-z][a-z0-9]{0,30}){0,5}|\d[\d.]{0,20}|->|[/&+,;<>!~)\]]|\.(?= )", re.ASCII
 )
 _JOINERS = frozenset({"/", "&", "+", "and", ","})
 _PATH = re.compile(r"(^|[\"'(=:`<])[~.]{0,2}/\w|://|\\|lib(64)?/|-packages")
@@ -46,14 +44,17 @@ def plain_text(text: str) -> str:
     return _EXAMPLE.sub(lambda found: "\0" * len(found[0]), lowered).replace("`", "\0").replace("*", "\0")
 
 
-def find_numbers(text: str) -> Iterator[Number]:
+def find_numbers(text: str, position: int, claimed: set[int]) -> Iterator[Number]:
+    """The numbers of a line that starts at `position`, less those that are already accounted for."""
     for count, found in enumerate(_NUMBER.finditer(text)):
         if count == _NUMBERS_PER_LINE:
             return
         group = "version" if found["version"] else "major"
+        if position + found.start(group) in claimed:
+            continue
         number = Number(found[group], *found.span(group))
         token = text[max(0, number.start - 200) : number.start].rpartition(" ")[2]
-        number.in_path = _PATH.search(token) is not None
+        number.in_path = _PATH.search(token) is not None or token.count("/") >= 3
         _name(number, text)
         yield number
 
@@ -62,7 +63,13 @@ def _name(number: Number, text: str) -> None:
     packages = load_packages()
     words = list(_WORD.finditer(text, max(0, number.start - _LOOK_BACK), number.start))
     number.names_start = number.start - (text[number.start - 1 : number.start] == "v")
-    while words and words[-1][0].replace("_", "-").removeprefix("version-") in _FILLERS:
+    # "cuda/12.6" as a module, ('NumPy', '2.0') as a tuple, and "v.0.4".
+    if words and (
+        text.endswith(("', '", '", "'), 0, number.start)
+        or re.fullmatch(r"[a-z]/", text[number.start - 2 : number.start])
+    ):
+        words.pop()
+    while words and words[-1][0] in packages.fillers:
         words.pop()
     if words:
         number.word_before = words[-1][0]
@@ -87,8 +94,9 @@ def names_in(label: str) -> list[str]:
     """The packages that a form's question or a `__version__` expression asks about, in order."""
     packages = load_packages()
     text = plain_text(label)
-    if "__version__" in text:
-        words = re.findall(r"(\w{1,30})\.__version__", text)
+    if "__version__" in text or ".version" in text:
+        words = re.findall(r"\b(\w{1,30})\.(?:__version__|version\.(?:full_)?version)", text)
+        words += ["cuda"] * ("version.cuda" in text)
     elif "etc" in text or re.search(r"\d\.\d", text):
         return []
     elif "version" in text or len(text) < 24:

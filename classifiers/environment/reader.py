@@ -1,7 +1,7 @@
 """Reads the environment in which an issue's failure was seen."""
 
 from classifiers.environment.device import read_device
-from classifiers.environment.gpus import count_devices, read_gpu
+from classifiers.environment.gpus import count_devices, read_gpu, unknown_gpu
 from classifiers.environment.host import read_machine, read_platform, read_variables
 from classifiers.environment.lines import split_lines
 from classifiers.environment.packages import PLATFORM_PARTS, load_packages
@@ -18,7 +18,8 @@ def read_environment(document: Document) -> Environment:
     versions = read_versions(text, lowered, lines, library)
     failing = versions.failing
     wheels = read_wheels(lines, versions)
-    gpu = read_gpu(lines)
+    gpu = read_gpu(lines) or unknown_gpu(text)
+    variables = read_variables(lines)
     platform, is_platform_certain = read_platform(lowered, lines)
     has_nvidia = bool(gpu or wheels.flavour) or any(
         name in failing and name not in versions.uncertain for name in ("cuda", "cudnn", "driver")
@@ -36,13 +37,13 @@ def read_environment(document: Document) -> Environment:
         unreleased={
             name: each.written for name, each in failing.items() if name not in PLATFORM_PARTS and each.is_unreleased
         },
-        device=read_device(text, lowered, lines, has_nvidia),
+        device=read_device(text, lowered, lines, variables, has_nvidia),
         gpu=gpu.name if gpu else None,
         device_count=count_devices(text) or (gpu.count if gpu else None),
         cuda_wheels=wheels.flavour,
         platform=platform,
         machine=read_machine(lowered),
-        variables=read_variables(lines),
+        variables=variables,
         cuda_libraries=wheels.libraries,
         library=library,
         uncertain=(*versions.uncertain, *(name for name, is_doubtful in doubts.items() if is_doubtful)),

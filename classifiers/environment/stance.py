@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import pairwise
 from typing import Literal
 
 from classifiers.environment.mention import Stance
@@ -15,14 +16,15 @@ Span = tuple[int, int]
 REACH = 200
 """How far from a version a word can still be about it. It also keeps the time linear."""
 
+_CLOSE = 45
+"""How far from a version "works" can be. Wrongly calling a version good would hide it."""
+
 SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)(?<! vs)[.!?][*_`)\"]{0,3}\s|[。！？]")
 CONTRAST = re.compile(r"\b(?:but|while|whereas|however|although|though|unlike|yet(?<!not yet))\b|;|但")
 _PAUSE = re.compile(r",|，|\band\b|\(| - | — ")
 _PREPOSITION_LAST = re.compile(r"\b(on|in|with|to|under|using|for|at|since|from|after)( version)? ?$|: ?$")
-_SAME_SUBJECT = re.compile(
-    r"\W{0,4}(and )?(then )?(it|this|that|which|where|everything|all|things|there|no|the (same|code|script|test|problem|issue|error|bug|crash)|touch|same|work|fine|ok|good|pass|fail|bad|broke|crash|last|still)"
-)
-_LOOKING_BACK = re.compile(r"\W{0,4}(but )?(same|still|no (luck|change|difference)|(it|that|this) did ?n.t)")
+_CURE = re.compile(r"fix|cure|solve|resolve|eliminat|go(es)? a|went|disapp|\w{2,3} gone")
+_REMARK = re.compile(r"^ ?\([^()]{0,40}\)")
 
 
 @cache
@@ -50,15 +52,8 @@ def find_cues(text: str) -> list[Cue]:
             cues.append(Cue("working" if (name == "good") != negated else "failing", *found.span()))
     cues.sort(key=lambda cue: cue.start)
     # In "fixes the crash" and "the error goes away", the bad word is only what was cured.
-    cure = next(
-        (
-            cue
-            for cue in cues
-            if re.match("fix|cure|solve|resolve|go(es)? a|went|disapp|\\w+ gone", text[cue.start : cue.end])
-        ),
-        None,
-    )
-    return [cure] if cure else cues
+    cures = [cue for cue in cues if _CURE.match(text, cue.start)]
+    return [cue for cue in cues if cue in cures or all(abs(cue.start - cure.start) > 30 for cure in cures)]
 
 
 def _about_version(cues: list[Cue], text: str) -> list[Cue]:
@@ -69,7 +64,7 @@ def _about_version(cues: list[Cue], text: str) -> list[Cue]:
 def caption_stance(caption: str) -> Stance:
     """What a line such as "Working environment:" says of the listing below it."""
     text = caption[-REACH:].lower().rstrip(" .:*")
-    if len(caption) > 60 and not caption.rstrip("* ").endswith(":"):
+    if (len(caption) > 60 or caption.endswith((".", "?", "!"))) and not caption.rstrip("* ").endswith(":"):
         return "neutral"
     clause = CONTRAST.split(SENTENCE_END.split(text)[-1])[-1]
     cues = find_cues(clause)
@@ -94,13 +89,27 @@ def judge(text: str, spans: Sequence[Span]) -> list[Stance]:
     """A stance for each span of the lower-case line `text`. A span is a version, or several that are listed together."""
     contexts = [_context(text, spans, index) for index in range(len(spans))]
     stances = [_stance(context) for context in contexts]
-    for index, context in enumerate(contexts[:-1]):
-        between = text[spans[index][1] : spans[index + 1][0]]
-        if re.fullmatch(r" ?(-+>|=>|→) ?", between) or (
-            words("origin").search(context.earlier) and re.fullmatch(r".{0,20}\bto( version)? ?", between)
-        ):
-            stances[index : index + 2] = _move(context, contexts[index + 1])
+    for index, (first, second) in enumerate(pairwise(contexts)):
+        between = text[spans[index][1] : spans[index + 1][0]][:REACH]
+        if _is_move(first, between):
+            stances[index : index + 2] = _move(first, second)
+        elif re.fullmatch(r" ?\(?from( version)? ?", between) and words("origin").search(second.earlier):
+            stances[index + 1] = "failing" if stances[index] == "working" else "working"
     return stances
+
+
+def _is_move(origin: _Context, between: str) -> bool:
+    """Whether two versions are a before and an after."""
+    if re.fullmatch(r" ?(-+>|=>|→) ?", between):
+        return True
+    if re.search(r"\b(had|was|were)\b[^,]{0,12}$", origin.lead) and re.fullmatch(r".{0,30}\bnow\b.{0,12}", between):
+        return True
+    if origin.lead.endswith("between ") and between == " and ":
+        return re.search("regress|chang|broke|introduc|somewhere", origin.earlier) is not None
+    return (
+        words("origin").search(origin.earlier) is not None
+        and re.fullmatch(r".{0,20}\bto( version)? ?", between) is not None
+    )
 
 
 def _move(origin: _Context, target: _Context) -> list[Stance]:
@@ -141,21 +150,35 @@ def _stance(context: _Context) -> Stance:
     if words("aside_before").search(lead) or words("aside_after").match(context.tail):
         return "aside"
     polarity = _polarity(context)
+    if words("until").search(lead):
+        return "since"
+    if words("or_later").match(context.tail):
+        return "since" if polarity == "failing" else "aside"
+    if words("good_until").search(lead):
+        return "also" if polarity == "failing" else "working"
+    if polarity == "working":
+        return "working"
+    return _unless_working(context, polarity)
+
+
+def _unless_working(context: _Context, polarity: Polarity | None) -> Stance:
+    """The stance of a version of which no "works" is said outright."""
+    lead = context.lead[-60:]
     if polarity is None and words("ellipsis").search(lead):
         before = find_cues(context.earlier)
         return "failing" if before and before[-1].polarity == "working" else "working"
-    if words("onset").search(lead) and polarity != "working":
-        return "failing"
-    if words("retreat").search(context.lead) and polarity != "working":
-        return "also" if polarity or _still_fails(context) else "working"
-    if polarity == "working":
+    if words("onset").search(lead):
+        return "since"
+    if context.later.startswith(" to ") and words("origin").search(context.earlier):
         return "working"
+    if words("retreat").search(context.lead):
+        return "also" if polarity or _still_fails(context) else "working"
     return "also" if words("trial").search(context.lead) else polarity or "neutral"
 
 
 def _still_fails(context: _Context) -> bool:
     cues = find_cues(context.later)
-    return bool(cues and cues[0].polarity == "failing") or _LOOKING_BACK.match(context.next_sentence) is not None
+    return bool(cues and cues[0].polarity == "failing") or words("no_change").match(context.next_sentence) is not None
 
 
 def _polarity(context: _Context) -> Polarity | None:
@@ -163,7 +186,7 @@ def _polarity(context: _Context) -> Polarity | None:
     after = _about_version(find_cues(context.tail), context.tail)
     if after and not _continues(context, after[0]):
         after = []
-    if before and before[-1].polarity == "working" and len(context.lead) - before[-1].end > 45:
+    if before and before[-1].polarity == "working" and len(context.lead) - before[-1].end > _CLOSE:
         before = []
     if before and (not after or len(context.lead) - before[-1].end <= after[0].start + 10):
         return before[-1].polarity
@@ -174,10 +197,13 @@ def _polarity(context: _Context) -> Polarity | None:
 
 def _continues(context: _Context, cue: Cue) -> bool:
     """Whether a cue after a version is still about it: not in "on 0.5.0, and the install went fine"."""
-    pauses = list(_PAUSE.finditer(context.tail, 0, cue.start))
-    if not pauses or cue.polarity == "failing" or words("retreat").search(context.lead):
+    if cue.polarity == "failing" or words("retreat").search(context.lead):
         return True
-    return _SAME_SUBJECT.match(context.tail, pauses[-1].end()) is not None
+    remark = _REMARK.match(context.tail, 0, cue.start)
+    pauses = list(_PAUSE.finditer(context.tail, remark.end() if remark else 0, cue.start))
+    return cue.start < _CLOSE + 15 and (
+        not pauses or words("same_subject").match(context.tail, pauses[-1].end()) is not None
+    )
 
 
 def _works_in_part(context: _Context) -> bool:

@@ -11,10 +11,11 @@ from classifiers.environment.listings import read_listings
 from classifiers.environment.mention import Mention, Rank, agree
 from classifiers.environment.messages import read_messages
 from classifiers.environment.packages import PLATFORM_PARTS
-from classifiers.environment.sentences import SentenceReader
+from classifiers.environment.sentences import read_sentences
 from classifiers.environment.stance import caption_stance
 
 _WHEEL_OF = {"nvidia-cudnn": "cudnn", "nvidia-cuda-runtime": "cuda"}
+_PREFERENCE = ("built", "also", "since", "neutral", "failing")
 _MOST_WORKING = 10
 
 
@@ -43,8 +44,7 @@ def _mentions(text: str, lowered: str, lines: Sequence[Line], library: str | Non
     _apply_captions(mentions, lines)
     mentions += [mention for mention in read_listings(lines) if mention.position not in claimed]
     claimed.update(mention.position for mention in mentions)
-    reader = SentenceReader(library, claimed)
-    return mentions + [mention for line in lines for mention in reader.read(line)]
+    return [*mentions, *read_sentences(lines, library, claimed)]
 
 
 def _apply_captions(mentions: list[Mention], lines: Sequence[Line]) -> None:
@@ -77,11 +77,11 @@ def _choose(name: str, mentions: list[Mention], versions: Versions) -> None:
     failing = ""
     if candidates:
         best = max(candidates, key=_weight)
-        failing = _most_exact(best, candidates).version
         versions.failing[name] = _most_exact(best, candidates)
+        failing = versions.failing[name].version
         rivals = (other for other in candidates if other.rank >= min(best.rank, Rank.MESSAGE))
         is_contested = best.rank < Rank.LOADED and any(not agree(other.version, failing) for other in rivals)
-        if best.rank < Rank.COMMAND or best.stance == "also" or is_contested:
+        if best.rank < Rank.COMMAND or best.stance in ("also", "since") or is_contested:
             versions.uncertain.append(name)
     working = dict.fromkeys(mention.version for mention in good if not (failing and agree(mention.version, failing)))
     if working:
@@ -94,7 +94,7 @@ def _candidates(mentions: list[Mention], good: list[Mention]) -> list[Mention]:
     return [
         mention
         for mention in mentions
-        if mention.stance == "failing"
+        if mention.stance in ("failing", "since")
         or (
             mention.stance in ("neutral", "also")
             and (mention.version not in said_to_work or mention.rank >= Rank.MESSAGE)
@@ -102,9 +102,9 @@ def _candidates(mentions: list[Mention], good: list[Mention]) -> list[Mention]:
     ]
 
 
-def _weight(mention: Mention) -> tuple[int, bool, bool, bool]:
+def _weight(mention: Mention) -> tuple[int, int, bool]:
     rank = min(mention.rank, Rank.GUESSED) if mention.stance == "also" else mention.rank
-    return rank, mention.stance != "also", mention.stance == "failing", mention.position >= 0
+    return rank, _PREFERENCE.index(mention.stance), mention.position >= 0
 
 
 def _most_exact(best: Mention, candidates: list[Mention]) -> Mention:

@@ -43,7 +43,7 @@ def read_wheels(lines: Sequence[Line], versions: Versions) -> Wheels:
         flavour=_FLAVOURS[majors[0]] if majors else None,
         libraries="local" if extras == {True} else "pip" if extras == {False} or has_nvidia_wheels else None,
         is_certain=is_certain,
-        working=tuple(major for major in dict.fromkeys(working) if major not in majors),
+        working=tuple(sorted(set(working) - {*majors, cuda.version.partition(".")[0] if cuda else ""})),
     )
 
 
