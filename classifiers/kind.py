@@ -12,6 +12,12 @@ from classifiers.text.blocks import Document
 
 # On a tie the earlier wins: taking a bug for something else costs the most, since nothing is then run or asked.
 _KINDS: tuple[Kind, ...] = ("bug", "feature", "question", "info")
+# A pasted failure outweighs the wording of a request. One told in words outweighs questions, which reporters end
+# with, but hardly a request, since requests name the failures that they would prevent.
+_PASTED_FAILURE: dict[Kind, int] = {"bug": 15}
+_QUOTED_FAILURE: dict[Kind, int] = {"bug": 5, "question": -3}
+_TOLD_FAILURE: dict[Kind, int] = {"bug": 2, "question": -3}
+_VAGUE_FAILURE: dict[Kind, int] = {"bug": 1, "question": -3}
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,16 +30,20 @@ class Cue:
 
 
 def read_kind(document: Document, signatures: Sequence[Signature]) -> Kind:
-    return _leading_kind(document, max((_weigh(signature, document) for signature in signatures), default=0))
+    seen = [signature for signature in signatures if signature.strength != "mentioned"]
+    if messages := [signature.evidence for signature in seen if signature.strength == "message"]:
+        pasted = any(map(view_document(document).is_pasted, messages))
+        return _leading_kind(document, _PASTED_FAILURE if pasted else _QUOTED_FAILURE)
+    return _leading_kind(document, _TOLD_FAILURE if seen else {})
 
 
 def reads_as_bug(document: Document) -> bool:
-    """For an issue whose only sign of a failure is a vague word, which outweighs no more than a closing question."""
-    return _leading_kind(document, 3) == "bug"
+    """For an issue whose only sign of a failure is a vague word."""
+    return _leading_kind(document, _VAGUE_FAILURE) == "bug"
 
 
-def _leading_kind(document: Document, failure_weight: int) -> Kind:
-    scores = Counter[Kind](bug=failure_weight)
+def _leading_kind(document: Document, start: dict[Kind, int]) -> Kind:
+    scores = Counter(start)
     for cue in _cues_in(document):
         scores[cue.kind] += cue.weight
     return max(_KINDS, key=scores.__getitem__)
@@ -42,14 +52,6 @@ def _leading_kind(document: Document, failure_weight: int) -> Kind:
 def shares_advice(document: Document) -> bool:
     """Whether the writer offers others a cure, as opposed to announcing something or asking for better docs."""
     return any(cue.advice for cue in _cues_in(document))
-
-
-def _weigh(signature: Signature, document: Document) -> int:
-    """A pasted failure outweighs the wording of a request; a failure told in words outweighs only a question."""
-    if signature.strength == "mentioned":
-        return 0
-    pasted = signature.strength == "message" and view_document(document).is_pasted(signature.evidence)
-    return 15 if pasted else 5
 
 
 @lru_cache(maxsize=1)
