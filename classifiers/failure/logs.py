@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import islice
 
 from classifiers.failure.symptom import Failure
 from classifiers.text.patterns import Pattern
@@ -23,6 +24,7 @@ _fatal_line = Pattern(
     r"(?:Check failed: |LLVM ERROR: |what\(\): |Assertion [`'].{1,200}' failed|double free or corruption"
     r"|(?:free|malloc|realloc|munmap_chunk)\(\): |corrupted (?:size|double-linked)).*"
 )
+_warning = Pattern(r"\b(\w{1,40}Warning): ([^\n]{1,500})")
 _fatal_log = Pattern(r"(?:^F\d{4} [\d:. ]{8,40}|: F )[\w/.+-]{1,200}:\d{1,6}\] (.+)")
 _signal_line = Pattern(
     r"\b(SIG(?:SEGV|ABRT|BUS|ILL|FPE|TRAP))\b|([Ss]egmentation [Ff]ault|access violation|Bus error|bus error  "
@@ -39,6 +41,11 @@ def find_failures(text: str) -> list[Failure]:
     found = _exceptions(lines)[-_MOST_FAILURES:]
     signal = _signal(lines)
     return [*found, signal] if signal else found
+
+
+def find_warnings(text: str) -> list[Failure]:
+    found = islice(_warning().finditer(text), _MOST_FAILURES) if "Warning: " in text else ()
+    return [Failure(kind="exception", name=each[1], message=each[2].strip(" `")) for each in found]
 
 
 def final_exceptions(stderr: str) -> list[Failure]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from classifiers.failure.logs import final_exceptions, find_failures, last_words
+from classifiers.failure.logs import final_exceptions, find_failures, find_warnings, last_words
 from classifiers.failure.sameness import compare_chains, quotes, same_type
 from classifiers.failure.symptom import Failure, Mention, Symptom
 from repro_runner.job import Job
@@ -12,7 +12,7 @@ from repro_runner.lab import Execution
 from repro_runner.result import Outcome
 from repro_runner.verdict.excuses import find_excuse, is_api_change
 from repro_runner.verdict.script import read_script
-from repro_runner.verdict.values.judging import judge_values
+from repro_runner.verdict.values.judging import has_expectation, judge_values
 
 WRONG_VALUES = "wrong values"
 UNJUDGED_VALUES = "values not judged"
@@ -43,7 +43,7 @@ def calibrated(job: Job, execution: Execution) -> Job:
     if seen and compare_chains(symptom.failures, seen) == "same":
         precise = [failure for failure in symptom.failures if failure.message]
         update = {"failure": seen[-1], "other_failures": tuple(precise), "wrong_values": False}
-    elif not seen and symptom.wrong_values and execution.stdout.strip():
+    elif not seen and symptom.wrong_values and has_expectation(job, execution.stdout):
         update = {"mentions": (Mention(role="shown", text=execution.stdout, whole=True), *symptom.mentions)}
     else:
         return job
@@ -159,7 +159,7 @@ def _judge_caught(job: Job, execution: Execution) -> Judgement | None:
     """An exception that was caught and printed, or logged, has still happened."""
     symptom, log = job.symptom, f"{execution.stdout}\n{execution.stderr}"
     reported = [failure for failure in symptom.failures if failure.kind == "exception"]
-    logged = [seen for seen in find_failures(log) if seen.kind == "exception"] if reported else []
+    logged = [seen for seen in find_failures(log) + find_warnings(log) if seen.kind == "exception"] if reported else []
     for failure in reported:
         if compare_chains([failure] if failure.name else [], logged) == "same" or _is_quoted(failure, job, log):
             return Judgement("same-failure", failure.name or "the reported error")

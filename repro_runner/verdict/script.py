@@ -151,8 +151,8 @@ class _Names:
         return node
 
     def _callee(self, node: ast.expr, calls: set[str], ways: set[str], depth: int) -> str:
-        if isinstance(node, ast.Call) or (isinstance(node, ast.Name) and node.id in self._assigned):
-            self._trace(node, calls, ways, depth)
+        is_made = isinstance(node, ast.Call) or (isinstance(node, ast.Name) and node.id in self._assigned)
+        if is_made and isinstance(self._trace(node, calls, ways, depth), ast.Call):
             return ""
         name = node.attr if isinstance(node, ast.Attribute) else getattr(node, "id", "")
         name = self._originals.get(name, name) if isinstance(node, ast.Name) else name

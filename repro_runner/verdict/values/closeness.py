@@ -53,6 +53,11 @@ class Tolerance:
         return Tolerance(min(self.relative, relative / 4), min(self.near_zero, near_zero / 4), rounded=False)
 
 
+def is_as_written(quoted: Value, seen: Value) -> bool:
+    """To the last digit, unless the reporter left digits out."""
+    return Tolerance(relative=0, near_zero=0, rounded=len(quoted.text) < len(seen.text)).close(quoted, seen)
+
+
 def _is_integer(value: Value) -> bool:
     return value.text.lstrip("+-").isdigit()
 

@@ -53,7 +53,8 @@ class Expectation:
         read = [(mention, printed) for mention, printed in read if printed.values]
         right = [(mention, printed) for mention, printed in read if mention.role in ("expected", "reference")]
         wrong = [(mention, printed) for mention, printed in read if mention.role == "actual"]
-        self.tolerance = _separating([printed for _, printed in right], [printed for _, printed in wrong])
+        seen = [printed for mention, printed in read if mention.role in ("actual", "shown")]
+        self.tolerance = _separating([printed for _, printed in right], seen)
         self.right = [self._quote(mention, printed) for mention, printed in right]
         # In a list of cases the right ones are quoted on both sides.
         quotes = (self._quote(mention, printed) for mention, printed in wrong)
@@ -64,19 +65,32 @@ class Expectation:
         return Quote(mention, printed, printed.values, tolerance)
 
     def judge(self, output: Printed, broken: Printed | None) -> Finding:
-        """`broken` is what the script printed when it was wrong, if that is known."""
+        """`broken` is what the script printed when it was wrong, if that is known and has this output's shape."""
         if not self.right or not output.values:
             return "unknown"
         if (finding := self._by_print(output)) != "unknown":
             return finding
         if any(quote.mention.whole and quote.matches(output.values) for quote in self.right):
             return "right"
-        if broken and list(map(len, broken.items)) == list(map(len, output.items)):
+        if self._has_wrong_size(output):
+            return "wrong"
+        if broken:
             return self._by_change(output, broken)
         return self._by_presence(output)
 
     def shows_wrong(self, output: Printed) -> bool:
         return any(quote.places(output) for quote in self.wrong)
+
+    def _has_wrong_size(self, output: Printed) -> bool:
+        """The report is about a shape or a length, and the output still has the wrong one."""
+        right, wrong = ({len(quote.values) for quote in quotes} for quotes in (self.right, self.wrong))
+        are_arrays = all(quote.mention.text.rstrip().endswith(("]", ",)")) for quote in self.right)
+        is_as_long = len(output.values) in wrong - right
+        return (
+            are_arrays
+            and is_as_long
+            and not any(quote.anywhere(output) and len(quote.values) > 1 for quote in self.right)
+        )
 
     def _by_print(self, output: Printed) -> Finding:
         """Comments say what each print should give."""
@@ -208,12 +222,13 @@ def _last_of_each_line(output: Printed) -> list[range]:
     return ends
 
 
-def _separating(right: Sequence[Printed], wrong: Sequence[Printed]) -> Tolerance:
+def _separating(right: Sequence[Printed], seen: Sequence[Printed]) -> Tolerance:
+    """Narrowed only where no larger difference explains the report."""
+    pairs = [(one.values, other.values) for one in right for other in seen if len(one.values) == len(other.values)]
     tolerance = Tolerance()
-    for one in right:
-        # Only where no other wrong value explains the report.
-        if wrong and all(tolerance.all_close(one.values, other.values) for other in wrong):
-            tolerance = tolerance.separating(one.values, wrong[0].values)
+    if all(tolerance.all_close(*pair) for pair in pairs):
+        for pair in pairs:
+            tolerance = tolerance.separating(*pair)
     return tolerance
 
 

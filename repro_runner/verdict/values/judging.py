@@ -8,7 +8,7 @@ from classifiers.failure.symptom import Mention, Quality, Symptom
 from repro_runner.job import Job
 from repro_runner.verdict.script import Script, read_script
 from repro_runner.verdict.values.agreement import Pair, find_pairs, judge_pairs
-from repro_runner.verdict.values.closeness import Tolerance
+from repro_runner.verdict.values.closeness import Tolerance, is_as_written
 from repro_runner.verdict.values.expectation import Expectation, Finding
 from repro_runner.verdict.values.printed import Printed, read_printed
 
@@ -102,7 +102,7 @@ def _oriented(mentions: Sequence[Mention], environment: Environment) -> list[Men
 def _broken_output(mentions: Sequence[Mention], expectation: Expectation, output: Printed) -> Printed | None:
     """The whole of what the script printed when it was wrong, in the shape of this output."""
     for mention in mentions:
-        if not mention.whole or mention.role not in ("shown", "actual"):
+        if mention.role not in ("shown", "actual"):
             continue
         shown = read_printed(mention.text, expectation.view)
         if shown.values and list(map(len, shown.items)) == list(map(len, output.items)):
@@ -179,5 +179,5 @@ def _lacking(quality: Quality, printed: Printed) -> set[tuple[int, int]]:
 def _by_likeness(expectation: Expectation, output: Printed, broken: Printed | None) -> Finding:
     """With nothing to say what is right, only the reporter's own wrong output can be recognised."""
     if broken:
-        return "wrong" if Tolerance(relative=1e-6, near_zero=0).all_close(broken.values, output.values) else "unknown"
+        return "wrong" if all(map(is_as_written, broken.values, output.values)) else "unknown"
     return "wrong" if expectation.shows_wrong(output) else "unknown"

@@ -1,0 +1,99 @@
+"""The words by which people say that something is what they got, or what they wanted."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from classifiers.failure.symptom import Role
+from classifiers.text.patterns import Pattern
+
+SENTENCE_LENGTH = 600
+# A library is a reference in a report about any that stands before it.
+_LIBRARIES = {
+    "jax": "jax",
+    "torch": "torch|pytorch",
+    "tensorflow": "tensorflow",
+    "sklearn": "sklearn",
+    "scipy": "scipy",
+    "numpy": "numpy|np|onp",
+}
+_ALWAYS_REFERENCES = (
+    "mpmath|matlab|wolfram ?(?:alpha)?|mathematica|julia|(?:plain|pure) python|python's|math(?=\\.\\w| module)"
+)
+_OTHER_WAYS = (
+    r"eager(?:ly)?|un-?jitted|non-?jit(?:ted)?|uncompiled|no[ -]jit|(?:without|outside(?: of)?) (?:the )?(?:jax\.)?@?(?:jit|vmap)"
+    r"|jit (?:off|disabled)|disable_jit|finite differences?|reference"
+)
+
+_sentence_end = Pattern(
+    r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!approx\.) +(?=[^\s\d\]-])|\n(?=\s*?[-*|\d\n])|(?<=[.!?])\n"
+)
+_wish = Pattern(
+    r"\b(?:should|shall|must|ought|supposed|meant to|expect\w{0,5}|want(?:ed)?|desired|intended|would like"
+    r"|(?:correct|right|true|exact|proper|analytic\w{0,4}|mathematical\w{0,2}) (?:\w{1,20} )?"
+    r"(?:answer|value|result|output|one|gradient|derivative|shape|dtype|behaviou?r|limit)s?"
+    r"|correct(?:ly)?|used to|previously|ground truth|by hand|analytically|mathematically|documented|docs? says?)\b"
+)
+_fault = Pattern(
+    r"\b(?:wrong(?:ly)?|incorrect(?:ly)?|unexpected(?:ly)?|bad|buggy|broken|bogus|garbage|not (?:as )?(?:expected|correct|right))\b"
+)
+_seen = Pattern(r"\b(?:actual(?:ly)?|observed|current(?:ly)?|got|get|gets|getting|now|instead|happen(?:s|ed))\b")
+_version = Pattern(r"(?<![\w.])v?(\d{1,2}\.\d{1,3}\.\d{1,3}(?:\.\d{1,2})?)(?!\w|\.\d)")
+_device = Pattern(r"\b(?:(cpu)|gpu|cuda|[ahtvl]\d{1,3}0)\b")
+
+
+def sentences(prose: str) -> Iterator[str]:
+    for sentence in _sentence_end().split(prose):
+        if text := " ".join(sentence[: 2 * SENTENCE_LENGTH].split()):
+            yield text[:SENTENCE_LENGTH]
+
+
+def setting_of(words: str) -> str:
+    """The one version or device that these words name."""
+    versions = set(_version().findall(words)) if "." in words else set()
+    devices = {"cpu" if cpu else "gpu" for cpu in _device().findall(words)}
+    found = versions or devices
+    return found.pop() if len(found) == 1 else ""
+
+
+class Voice:
+    """Tells whose result some words speak of. That depends on what the report is about: NumPy may be either side."""
+
+    def __init__(self, modules: Sequence[str]) -> None:
+        names = list(_LIBRARIES)
+        is_jax = not {"jax", "flax", "optax", "jaxlib", "equinox"}.isdisjoint(modules)
+        subject = 0 if is_jax else next((i for i, name in enumerate(names) if name in modules), 0)
+        self._library, self._reference, self._subject = _patterns(subject)
+
+    def role(self, words: str) -> Role | None:
+        """The last cue decides, as in "unlike NumPy, jax gives". A wish holds for whoever is named after it."""
+        wish, seen, fault = _last(_wish(), words), _last(_seen(), words), _last(_fault(), words)
+        if fault >= max(wish, 0):
+            return "actual"
+        if wish >= 0 and (wish > seen or " to " in words[wish : seen + 1] or words[wish:seen].count(" ") <= 1):
+            return "expected"
+        reference, subject = _last(self._reference(), words), _last(self._subject(), words)
+        if reference > subject:
+            return "reference"
+        return "actual" if max(seen, subject) >= 0 else None
+
+    def names_another_library(self, words: str) -> bool:
+        return _last(self._library(), words) > _last(self._subject(), words)
+
+
+@cache
+def _patterns(subject: int) -> tuple[Pattern, Pattern, Pattern]:
+    """Another library; that or another way of running; and the thing that the report is about."""
+    spellings = list(_LIBRARIES.values())
+    libraries = "|".join([*spellings[subject + 1 :], _ALWAYS_REFERENCES])
+    own = rf"{spellings[subject]}|jnp|lax|jit(?:ted)?|compiled|vmap(?:ped)?|xla"
+    named = r"(?<![\w.])(?<!like )(?<!than )(?:{})\b(?! ?\d\.\d)"
+    return (
+        Pattern(named.format(libraries)),
+        Pattern(named.format(f"{libraries}|{_OTHER_WAYS}")),
+        Pattern(rf"(?<![\w.-])(?<!no )(?<!without )(?<!outside )(?<!outside of )(?:{own})\b(?! off| disabled)"),
+    )
+
+
+def _last(pattern: re.Pattern[str], words: str) -> int:
+    return max((match.end() for match in pattern.finditer(words)), default=-1)
