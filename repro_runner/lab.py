@@ -55,7 +55,8 @@ class Wanted:
     cuda: str | None = None
     """`cuda12` or `cuda13` for a GPU build, `any` for whichever fits this machine, or None for a CPU build."""
     as_of: date | None = None
-    """Nothing later is installed. Unpinned packages date from the newest pin, or else from this day."""
+    """Nothing later is installed. Unpinned packages date from the newest pin; with no pin of the package most
+    likely at fault or of its framework, from this day."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,8 @@ class Runtime:
     """Patterns under the package folders that a CPU run must not see."""
     host_cuda: bool = False
     """Whether it may lean on the host's CUDA toolkit, as a ready-made environment may."""
+    bytecode: Path | None = None
+    """The mount that keeps its bytecode, where that is not beside the sources."""
     lease: object = field(default=None, compare=False, repr=False)
     """Keeps the environment from eviction for as long as it is referred to."""
 

@@ -20,6 +20,7 @@ class LocalLab:
     def __init__(self, home: Path, settings: RunnerSettings) -> None:
         home = home.resolve()
         private = [home, Path.home(), *([CHECKOUT] if (CHECKOUT / "pyproject.toml").exists() else [])]
+        self.home = home
         self.settings = settings
         self.sandbox = Sandbox(private)
         self.builder = Builder(home / "cache", settings, self.sandbox, private)
@@ -32,9 +33,9 @@ class LocalLab:
 
     def releases(self, package: str, as_of: date | None) -> Sequence[Release]:
         name = canonicalize_name(package)
-        if not self.builder.catalog.allows(name):
+        if not (oldest := self.builder.catalog.oldest(name)):
             raise BuildError(f"{package[:40]!r} is not on this runner's allow-list.")
-        return [wheels.as_release() for wheels in self.builder.index.wheels(name, as_of)]
+        return [wheels.as_release() for wheels in self.builder.index.wheels(name, as_of, oldest)]
 
     def build(self, wanted: Wanted, progress: Progress) -> Built:
         try:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from itertools import islice
@@ -17,7 +17,7 @@ from repro_runner.environments.pins import read_pins
 from repro_runner.environments.planner import Plan, Planner, Tools
 from repro_runner.environments.ready_made import ReadyMade
 from repro_runner.environments.records import digest, read_record, write_record
-from repro_runner.environments.smoke import SmokeError, smoke_test
+from repro_runner.environments.smoke import SmokeError, Subject, smoke_test
 from repro_runner.environments.store import Store, Stored
 from repro_runner.environments.uv import Uv
 from repro_runner.lab import BuildError, Built, NoIndexError, Progress, Runtime, Wanted
@@ -27,6 +27,7 @@ from repro_runner.settings import RunnerSettings
 
 # Every built environment appears here, so that no traceback tells where this machine keeps its state.
 MOUNT = Path("/env")
+BYTECODE = Path("/bytecode")
 PLANS_TRIED = 3
 SETTLED_SECONDS = 24 * 3600
 
@@ -58,14 +59,16 @@ class Builder:
         if not read_pins(wanted.pins).keys().isdisjoint(selection.imported):
             match = ready_made.closest(self.declared, wanted, selection)
             if match and not match.differences(wanted, selection) and (match.flavours or not wanted.cuda):
-                return self._from_ready_made(match, wanted, selection, progress, exact=True)
+                return self._from_ready_made(match, wanted, selection, progress)
         try:
             return self._from_index(wanted, selection, progress)
         except NoIndexError as error:
-            for candidates in (self.declared, [self.own]):
-                if match := ready_made.closest(candidates, wanted, selection):
-                    return self._without_index(match, wanted, selection, progress)
-            raise BuildError(f"{error} No installed environment has {' and '.join(selection.imported)}.") from None
+            match = ready_made.closest(self.declared, wanted, selection)
+            match = match or ready_made.closest([self.own], wanted, selection)
+            if not match:
+                raise BuildError(f"{error} No installed environment has {' and '.join(selection.imported)}.") from None
+        built = self._from_ready_made(match, wanted, selection, progress)
+        return replace(built, notes=("No package index is in reach.", *built.notes))
 
     def _inspect(self, python: Path) -> ReadyMade:
         return ready_made.inspect(python, self._private, self.catalog.gpu_only)
@@ -125,47 +128,24 @@ class Builder:
             gpu_only=self.catalog.gpu_only,
             lease=stored.lease,
         )
-        smoke_test(
-            self._sandbox,
-            runtime,
-            selection,
-            gpu=bool(wanted.cuda),
-            folder=stored.folder,
-            progress=progress,
-            title=_title(plan, selection),
-            venv=stored.venv,
-        )
+        subject = Subject(_title(plan, selection), runtime, stored.folder, MOUNT)
+        smoke_test(self._sandbox, subject, selection, bool(wanted.cuda), progress)
         versions = {"python": python.version, **plan.versions}
         return Built(stored.venv / "bin" / "python", versions, selection.imported, plan.notes, plan.exact, runtime)
 
-    def _without_index(self, match: ReadyMade, wanted: Wanted, selection: Selection, progress: Progress) -> Built:
-        # Nothing says that what is installed is the latest.
+    def _from_ready_made(self, match: ReadyMade, wanted: Wanted, selection: Selection, progress: Progress) -> Built:
+        folder = self._cache / "ready-made" / digest(match.runtime.python, match.versions)
+        (folder / "bytecode").mkdir(parents=True, exist_ok=True)
+        runtime = match.runtime
+        if match.lacks_bytecode(selection):
+            runtime = replace(runtime, mounts={**runtime.mounts, BYTECODE: folder / "bytecode"}, bytecode=BYTECODE)
+        title = f"the installed {_named(match.versions, selection.imported)}"
+        subject = Subject(title, runtime, folder, runtime.bytecode)
+        smoke_test(self._sandbox, subject, selection, bool(wanted.cuda), progress)
+        notes = (f"The run used {title}, not an environment built for it.", *match.differences(wanted, selection))
+        # With no pins the latest is wanted, and nothing says that what is installed is the latest.
         exact = bool(wanted.pins) and not match.moved(wanted, selection)
-        installed = _named(match.versions, selection.imported)
-        notes = [f"No package index is in reach, so the run used the installed {installed}."]
-        notes += match.differences(wanted, selection)
-        return self._from_ready_made(match, wanted, selection, progress, exact=exact, notes=notes)
-
-    def _from_ready_made(
-        self,
-        match: ReadyMade,
-        wanted: Wanted,
-        selection: Selection,
-        progress: Progress,
-        *,
-        exact: bool,
-        notes: Sequence[str] = ("The run used a ready-made environment, whose other packages may differ.",),
-    ) -> Built:
-        smoke_test(
-            self._sandbox,
-            match.runtime,
-            selection,
-            gpu=bool(wanted.cuda),
-            folder=self._cache / "ready-made" / digest(match.runtime.python, match.versions),
-            progress=progress,
-            title=f"the installed {_named(match.versions, selection.imported)}",
-        )
-        return Built(match.runtime.python, match.versions, selection.imported, tuple(notes), exact, match.runtime)
+        return Built(runtime.python, match.versions, selection.imported, notes, exact, runtime)
 
 
 def _key(wanted: Wanted) -> list[object]:

@@ -13,14 +13,14 @@ def site_packages(venv: Path) -> Path | None:
     return next(venv.glob("lib/python3.*/site-packages"), None)
 
 
-def adopt_bytecode(outbox: Path, venv: Path) -> None:
+def adopt_bytecode(outbox: Path, destination: Path) -> None:
     """Moves in what the smoke test compiled. It wrote to a folder of its own, never to the environment."""
     for folder, _, names in os.walk(outbox):
-        target = venv / Path(folder).relative_to(outbox)
-        if target.name == "__pycache__" and target.parent.is_dir() and target.resolve().is_relative_to(venv.resolve()):
+        target = destination / Path(folder).relative_to(outbox)
+        if target.resolve().is_relative_to(destination.resolve()):
             target.mkdir(exist_ok=True)
             for file in (Path(folder, name) for name in names):
-                if file.suffix == ".pyc" and file.is_file() and not file.is_symlink():
+                if file.match("*.cpython-*.pyc") and file.is_file() and not file.is_symlink():
                     file.replace(target / file.name)
 
 
@@ -34,8 +34,7 @@ def borrow_bytecode(venv: Path, neighbours: Iterable[Path]) -> None:
         for name in [name for name in missing if (theirs / name).exists()]:
             sources = (line.partition(",")[0] for line in missing[name].read_text().splitlines())
             folders = {source.rpartition("/")[0] for source in sources if source.endswith(".py") and ".." not in source}
-            # A list, not a generator: every folder is to be linked.
-            if any([_link_all(theirs / folder, ours / folder) for folder in folders if folder]):  # noqa: C419
+            if sum(_link_all(theirs / folder, ours / folder) for folder in folders if folder):
                 del missing[name]
 
 

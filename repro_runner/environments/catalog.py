@@ -17,6 +17,7 @@ class Package:
     modules: Sequence[str]
     needs: Sequence[str] = ()
     companions: Sequence[str] = ()
+    oldest: str = "0"
     smoke: str = ""
     smoke_gpu: str = ""
     warm: Sequence[str] = ()
@@ -58,8 +59,10 @@ class Catalog:
     def gpu_only(self) -> tuple[str, ...]:
         return tuple(pattern for package in self._packages.values() for pattern in package.gpu_only)
 
-    def allows(self, name: str) -> bool:
-        return name in self._packages or any(name in package.companions for package in self._packages.values())
+    def oldest(self, name: str) -> str | None:
+        """The first release that can be built, or None for a package that is not allowed."""
+        owners = (package for package in self._packages.values() if name in (package.name, *package.companions))
+        return next((package.oldest for package in owners), None)
 
     def select(self, modules: Iterable[str]) -> Selection:
         wanted = {module.partition(".")[0] for module in modules} - sys.stdlib_module_names

@@ -57,14 +57,14 @@ class Index:
         self._folder = folder / digest(url, platform.machine())
         self._outage: tuple[float, str] | None = None
 
-    def wheels(self, package: str, as_of: date | None) -> list[Wheels]:
+    def wheels(self, package: str, as_of: date | None, oldest: str = "0") -> list[Wheels]:
         """Final releases, in version order. Raises NoIndexError."""
         path = self._folder / f"{package}.json"
         rows = read_record(path, FRESH_SECONDS)
         if rows is None:
             rows = [asdict(release) for release in _group(self.fetch(package))]
             write_record(path, rows)
-        releases = (Wheels(**row) for row in rows)
+        releases = (Wheels(**row) for row in rows if Version(row["version"]) >= Version(oldest))
         return [release for release in releases if as_of is None or release.released <= as_of]
 
     def fetch(self, package: str) -> "list[DistributionPackage]":

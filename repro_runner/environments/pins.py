@@ -48,5 +48,5 @@ def why_missing(name: str, wanted: Version, releases: Sequence[Wheels]) -> str |
     if wanted.is_prerelease:
         return "it is a nightly, a candidate or a source build"
     if same is None:
-        return f"the index has no wheel of that {name} for this machine"
+        return f"the index has no wheels of that {name} that work on this machine"
     return "it was yanked" if same.yanked else None

@@ -51,50 +51,63 @@ class Planner:
 
     def plans(self) -> Iterator[Plan]:
         """Plans that resolve, the most faithful first. Raises BuildError if there is none."""
-        conflict = BuildError("No Python on this runner has wheels of these versions.")
+        conflict = None
         seen = []
-        for pins, dated in self._steps():
-            for interpreter in self._interpreters_for(pins)[:INTERPRETERS_TRIED]:
-                try:
-                    versions = self._resolve(interpreter, pins, dated)
-                except ConflictError as error:
-                    conflict = BuildError(f"These versions cannot be installed together. {error}")
-                    continue
-                for resolved in self._with_dependency_pins(interpreter, pins, dated, versions):
-                    if resolved not in seen:
-                        seen.append(resolved)
-                        yield self._disclose(interpreter, resolved, pins)
-                break
+        for pins in self._steps():
+            try:
+                interpreter, dated, versions = self._first_resolution(pins)
+            except ConflictError as error:
+                conflict = error
+                continue
+            for resolved in self._with_dependency_pins(interpreter, pins, dated, versions):
+                if resolved not in seen:
+                    seen.append(resolved)
+                    yield self._disclose(interpreter, resolved, pins, dated)
         if not seen:
-            raise conflict
+            raise BuildError(f"These versions cannot be installed together. {conflict}")
+
+    def _first_resolution(self, pins: Mapping[str, Wheels]) -> tuple[Interpreter, bool, dict[str, str]]:
+        """With the interpreter that it took, and whether the unpinned packages could be held to the pins' date."""
+        conflict = ConflictError("No Python on this runner has wheels of them.")
+        interpreters = self._interpreters_for(pins)[:INTERPRETERS_TRIED]
+        for dated in (True, False) if self._sets_the_date(pins) else (False,):
+            for interpreter in interpreters:
+                try:
+                    return interpreter, dated, self._resolve(interpreter, pins, dated)
+                except ConflictError as error:
+                    conflict = error
+        raise conflict
+
+    def _sets_the_date(self, pins: Mapping[str, Wheels]) -> bool:
+        """An old numpy says nothing of a reporter's jax, since people keep one for years."""
+        suspect = [package for package in self._selection.packages if package.name in self._selection.imported[:1]]
+        return any(name in pins for package in suspect for name in (package.name, *package.needs, *package.companions))
 
     def _wheels(self, name: str) -> list[Wheels]:
         if name not in self._releases:
-            self._releases[name] = self._tools.index.wheels(name, self._wanted.as_of)
+            oldest = next((package.oldest for package in self._selection.packages if package.name == name), "0")
+            self._releases[name] = self._tools.index.wheels(name, self._wanted.as_of, oldest)
         return self._releases[name]
 
     def _match(self, names: Sequence[str]) -> dict[str, Wheels]:
         matched = {name: nearest(self._asked[name], self._wheels(name)) for name in names if name in self._asked}
         return {name: release for name, release in matched.items() if release}
 
-    def _steps(self) -> Iterator[tuple[dict[str, Wheels], bool]]:
-        """The pins to keep, and whether the rest is held to their date."""
-        for package in self._selection.packages:
-            if not self._wheels(package.name):
-                raise BuildError(f"The index has no wheel of {package.name} for this machine.")
+    def _steps(self) -> Iterator[dict[str, Wheels]]:
+        """The pins to keep."""
+        for name in self._selection.imported[:1]:
+            if not self._wheels(name):
+                raise BuildError(f"The index has no wheel of {name} for this machine.")
         pins = self._match(self._selection.essential)
-        yield pins, True
-        if not pins:
-            return
-        yield pins, False
+        yield pins
         names = list(pins)
         # One at a time, so that a single wrong pin costs no other; then all but the first.
         for name in reversed(names[1:]):
-            yield {other: pins[other] for other in names if other != name}, True
+            yield {other: pins[other] for other in names if other != name}
         if len(names) > 2:
-            yield {names[0]: pins[names[0]]}, True
-        if neighbour := self._installable_neighbour(names[0], pins[names[0]]):
-            yield {names[0]: neighbour}, True
+            yield {names[0]: pins[names[0]]}
+        if names and (neighbour := self._installable_neighbour(names[0], pins[names[0]])):
+            yield {names[0]: neighbour}
 
     def _installable_neighbour(self, name: str, pinned: Wheels) -> Wheels | None:
         minors = {python.minor for python in self._tools.interpreters.installed()}
@@ -151,7 +164,7 @@ class Planner:
     def _resolve(self, python: Interpreter, pins: Mapping[str, Wheels], dated: bool) -> dict[str, str]:
         as_of = self._wanted.as_of
         until = as_of
-        if pins and dated:
+        if dated:
             until = min(max(release.released for release in pins.values()) + SETTLING, as_of or date.max)
         targets = self._targets(pins)
         requirements = [f"{name}{'==' if name in pins else '<='}{it.version}" for name, it in targets.items()]
@@ -162,7 +175,7 @@ class Planner:
         if not requirements:
             return {}
         # A release's wheels are sometimes uploaded again years later, and the cut-off would hide them.
-        return self._tools.uv.resolve(python.path, requirements, until, dict.fromkeys(targets, as_of))
+        return self._tools.uv.resolve(python.path, python.version, requirements, until, dict.fromkeys(targets, as_of))
 
     def _with_dependency_pins(
         self, python: Interpreter, pins: Mapping[str, Wheels], dated: bool, versions: dict[str, str]
@@ -187,13 +200,14 @@ class Planner:
     def _flavour(self, package: Package, pins: Mapping[str, Wheels]) -> str | None:
         if not (self._flavours and package.cuda):
             return None
-        version = (pins.get(package.name) or self._wheels(package.name)[-1]).version
+        release = pins.get(package.name) or self._latest().get(package.name)
+        version = release.version if release else "0"
         for flavour in self._flavours:
             if flavour in package.cuda and Version(version) >= Version(package.cuda[flavour]["since"]):
                 return flavour
         raise BuildError(f"The index has no CUDA wheels of {package.name} {version} that suit this runner's driver.")
 
-    def _disclose(self, python: Interpreter, versions: dict[str, str], pins: Mapping[str, Wheels]) -> Plan:
+    def _disclose(self, python: Interpreter, versions: dict[str, str], pins: Mapping[str, Wheels], dated: bool) -> Plan:
         notes = []
         moved = [name for name in versions if name in self._asked and not is_same(self._asked[name], versions[name])]
         for name in moved:
@@ -206,6 +220,10 @@ class Planner:
             for name, newest in behind.items():
                 notes.append(f"{name} is held at {versions[name]} by Python or another package; {newest} is out.")
             exact = behind.keys().isdisjoint(self._selection.imported[:1])
+        if self._sets_the_date(pins) and not dated:
+            notes.append(
+                "The unpinned packages are later than the pinned ones, since none of their date would install."
+            )
         if self._python and self._python[0] != python.minor:
             notes.append(f"Python {python.version} stands in for 3.{self._python[0]}.")
         for package in self._selection.packages:

@@ -30,6 +30,13 @@ class ReadyMade:
     def has(self, selection: Selection) -> bool:
         return all(name in self.versions for name in selection.imported)
 
+    def lacks_bytecode(self, selection: Selection) -> bool:
+        """As uv leaves an environment. The sandbox cannot write there, so each run would compile it all again."""
+        sources = (
+            folder / package.modules[0] for folder in self.runtime.package_folders for package in selection.packages
+        )
+        return any(source.is_dir() and not (source / "__pycache__").exists() for source in sources)
+
     def moved(self, wanted: Wanted, selection: Selection) -> dict[str, Version]:
         """The pins of essential packages that it does not meet."""
         pins = read_pins(wanted.pins)
@@ -92,17 +99,12 @@ def closest(candidates: Sequence[ReadyMade], wanted: Wanted, selection: Selectio
     return min((candidate for candidate in candidates if candidate.has(selection)), key=distance, default=None)
 
 
-def _gap(wanted: Version | None, installed: str) -> list[int]:
-    theirs, ours = ((*version.release, 0, 0, 0)[:4] for version in (wanted or Version("0"), Version(installed)))
-    if wanted is None:
-        return [-number for number in ours]
-    return [
-        abs(
-            sum(
-                (one - other) * 1000 ** (3 - place) for place, (one, other) in enumerate(zip(theirs, ours, strict=True))
-            )
-        )
-    ]
+def _gap(wanted: Version | None, installed: str) -> int:
+    return abs(_ordinal(wanted) - _ordinal(Version(installed))) if wanted else -_ordinal(Version(installed))
+
+
+def _ordinal(version: Version) -> int:
+    return sum(number * weight for number, weight in zip(version.release, (10**9, 10**6, 10**3, 1), strict=False))
 
 
 def _holds_only_packages(folder: Path, private: Sequence[Path]) -> bool:

@@ -1,24 +1,25 @@
 """Shows that an environment works before it counts, since a broken one looks like a reproduced crash."""
 
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
 from repro_runner.environments.bytecode import adopt_bytecode
 from repro_runner.environments.catalog import Selection
 from repro_runner.environments.records import digest, read_record, write_record
-from repro_runner.job import Device, Limits
+from repro_runner.job import Limits
 from repro_runner.lab import BuildError, Execution, Progress, Runtime, Trial
 from repro_runner.locks import Lock
 from repro_runner.sandbox.sandbox import Sandbox
 from repro_runner.sandbox.view import OUTBOX
 
 LIMITS = Limits(run_seconds=600)
-SAVE_BYTECODE = f"""
+SAVE_BYTECODE = """
 import importlib.machinery, os, sys
 
 def save(loader, path, data, **_):
-    if path.startswith(sys.prefix + "/"):
-        path = "{OUTBOX}" + path[len(sys.prefix):]
+    if path.startswith("{mount}/"):
+        path = path.replace("{mount}", "{outbox}", 1)
         os.makedirs(os.path.dirname(path), exist_ok=True)
         with open(path, "wb") as file:
             file.write(data)
@@ -38,42 +39,40 @@ class SmokeError(BuildError):
     pass
 
 
-def smoke_test(
-    sandbox: Sandbox,
-    runtime: Runtime,
-    selection: Selection,
-    *,
-    gpu: bool,
-    folder: Path,
-    progress: Progress,
-    title: str,
-    venv: Path | None = None,
-) -> None:
-    """A pass is remembered in `folder`. Where there is a `venv` of ours, it gains the bytecode."""
-    on_gpu = gpu and any(package.smoke_gpu for package in selection.packages) and bool(sandbox.cards)
-    device: Device = "gpu" if on_gpu else "cpu"
-    script = _script(selection, on_gpu, warm=bool(venv))
-    passed = folder / f"passed-{digest(script, [card.gpu for card in sandbox.cards] if on_gpu else None)}.json"
+@dataclass(frozen=True)
+class Subject:
+    title: str
+    runtime: Runtime
+    folder: Path
+    """Where a pass is remembered."""
+    compile_into: Path | None
+    """The mount that gains the bytecode of whatever the test imports."""
+
+
+def smoke_test(sandbox: Sandbox, subject: Subject, selection: Selection, gpu: bool, progress: Progress) -> None:
+    """On a machine with no GPU, a CUDA build is tested on the CPU."""
+    cards = sandbox.cards if gpu and any(package.smoke_gpu for package in selection.packages) else ()
+    script = _script(selection, bool(cards), subject.compile_into)
+    passed = subject.folder / f"passed-{digest(script, [card.gpu for card in cards])}.json"
     if read_record(passed):
         return
-    folder.mkdir(parents=True, exist_ok=True)
-    with Lock(folder / "smoke.lock"), tempfile.TemporaryDirectory(dir=folder) as outbox:
+    with Lock(subject.folder / "smoke.lock"), tempfile.TemporaryDirectory(dir=subject.folder) as outbox:
         if read_record(passed):
             return
-        progress(f"Checking {title}")
-        execution = sandbox.run(runtime, Trial(script, device, LIMITS), Path(outbox) if venv else None)
+        progress(f"Checking {subject.title}")
+        execution = sandbox.run(subject.runtime, Trial(script, "gpu" if cards else "cpu", LIMITS), Path(outbox))
         if execution.exit_code != 0 or execution.limit:
-            raise SmokeError(f"{title} fails a basic check here: {_cause(execution)}")
-        if venv:
-            adopt_bytecode(Path(outbox), venv)
+            raise SmokeError(f"A basic check of {subject.title} fails here: {_cause(execution)}")
+        if subject.compile_into:
+            adopt_bytecode(Path(outbox), subject.runtime.mounts[subject.compile_into])
         write_record(passed, True)
 
 
-def _script(selection: Selection, on_gpu: bool, warm: bool) -> str:
-    parts = [SAVE_BYTECODE] if warm else []
+def _script(selection: Selection, on_gpu: bool, compile_into: Path | None) -> str:
+    parts = [SAVE_BYTECODE.format(mount=compile_into, outbox=OUTBOX)] if compile_into else []
     for package in reversed(selection.packages):
         parts += [package.smoke or f"import {package.modules[0]}", package.smoke_gpu if on_gpu else ""]
-        parts += [WARM_UP.format(module) for module in package.warm if warm]
+        parts += [WARM_UP.format(module) for module in package.warm if compile_into]
     return "\n".join(parts)
 
 

@@ -29,11 +29,16 @@ class Uv:
         self._index_url = index_url
 
     def resolve(
-        self, python: Path, requirements: Iterable[str], until: date | None, later: Mapping[str, date | None]
+        self,
+        python: Path,
+        version: str,
+        requirements: Iterable[str],
+        until: date | None,
+        later: Mapping[str, date | None],
     ) -> dict[str, str]:
         """Each package's version, from uploads up to a day. `later` gives some packages another day, or none."""
-        arguments = ["pip", "compile", "-", "--python", str(python), "--only-binary", ":all:"]
-        arguments += ["--no-header", "--no-annotate"]
+        arguments = ["pip", "compile", "-", "--python", str(python), "--python-version", version]
+        arguments += ["--only-binary", ":all:", "--no-header", "--no-annotate"]
         if until:
             arguments += ["--exclude-newer", _end_of(until)]
             for name, day in later.items():

@@ -24,6 +24,8 @@ SYSTEM = (
 )
 GPU_SYSTEM = ("sys/bus/pci", "sys/devices/pci*", "sys/devices/system/memory", "sys/module/nvidia*")
 TOOLKITS = ("usr/local/cuda*", "opt/cuda")
+# A GPU reporter's choice would break the control run on the CPU.
+CHOOSE_A_DEVICE = ("JAX_PLATFORMS", "JAX_PLATFORM_NAME")
 VARIABLES = {
     "HOME": "/tmp",
     "USER": "repro",
@@ -53,9 +55,7 @@ class View:
         words += [*size, "--tmpfs", "/dev/shm", *size, "--tmpfs", "/tmp"]
         mounts = self._mounts()
         for inside, host in mounts.items():
-            # The links of a merged /usr stay links, so that a masked library has one path.
-            merged = inside.parent == inside.parent.parent and host.is_symlink()
-            words += ["--symlink", host.readlink(), inside] if merged else ["--ro-bind", host, inside]
+            words += ["--symlink", host.readlink(), inside] if _is_usr_link(host) else ["--ro-bind", host, inside]
         for node in self.card.device_nodes() if self.card else ():
             words += ["--dev-bind", node, node]
         for inside, is_folder in dict(self._hidden(mounts)).items():
@@ -67,13 +67,16 @@ class View:
     def variables(self) -> dict[str, str]:
         python_path = list(self.runtime.python_path)
         programs = [self.runtime.python.parent, Path("/usr/bin"), Path("/bin")]
-        ours = dict(VARIABLES)
+        theirs = allowed_variables(self.trial.variables)
+        ours = VARIABLES | {"PYTHONPYCACHEPREFIX": str(self.runtime.bytecode or "")}
         if self.card:
             python_path.append(TOOLS / "inside" / "hooks")
             programs += [toolkit / "bin" for toolkit in self._toolkits()]
             ours |= {"CUDA_VISIBLE_DEVICES": self.card.uuid, "LD_LIBRARY_PATH": _joined(self._library_folders())}
+        else:
+            theirs = {name: value for name, value in theirs.items() if name not in CHOOSE_A_DEVICE}
         ours |= {"PATH": _joined(programs), "PYTHONPATH": _joined(python_path)}
-        return allowed_variables(self.trial.variables) | {name: value for name, value in ours.items() if value}
+        return {name: value for name, value in ours.items() if value} | theirs
 
     def _library_folders(self) -> list[Path]:
         folders = dict.fromkeys([*(library_path() if self.runtime.host_cuda else ()), *driver_folders()])
@@ -104,12 +107,16 @@ class View:
             ]
         if self.trial.masked_libraries:
             unwanted += _libraries(mounts.values(), self.trial.masked_libraries)
-        real = {inside: host.resolve() for inside, host in mounts.items() if inside.parent != Path("/")}
-        real |= {inside: host.resolve() for inside, host in mounts.items() if not host.is_symlink()}
+        real = {inside: host.resolve() for inside, host in mounts.items() if not _is_usr_link(host)}
         for path in map(Path.resolve, unwanted):
             for inside, host in real.items():
                 if path != host and path.is_relative_to(host) and path.exists():
                     yield inside / path.relative_to(host), path.is_dir()
+
+
+def _is_usr_link(path: Path) -> bool:
+    """Such as /lib, where it leads to /usr/lib. It stays a link, so that a masked library has one path."""
+    return path.parent == Path("/") and path.is_symlink()
 
 
 def _matching(patterns: Iterable[str]) -> list[Path]:

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -30,3 +31,10 @@ def lab():
 def installed_lab():
     """Has no index, so every build is the environment that the tests run in."""
     return make_lab(index_url="none")
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
