@@ -43,7 +43,7 @@ def check_driver(stack: Stack) -> Iterator[Conflict]:
     can_step_back = _uses_jax(stack) and toolkit.major == 13 and not driver.is_before(majors[12].driver)
     yield Conflict(
         id="driver-too-old",
-        problem=f"CUDA {toolkit.major} needs driver {majors[toolkit.major].driver} or later, and the driver is {driver}.",
+        problem=f"CUDA {toolkit.major} needs driver {majors[toolkit.major].driver} or later; the driver is {driver}.",
         fix="Use the CUDA 12 wheels, or upgrade the driver."
         if can_step_back
         else "Upgrade the driver, or use a build for an older CUDA.",
@@ -70,7 +70,7 @@ def check_architecture(stack: Stack) -> Iterator[Conflict]:
         )
         yield Conflict(
             id="gpu-too-old",
-            problem=f"Builds for CUDA {toolkit.major} need compute capability {major.capability}; this GPU has {capability}.",
+            problem=f"CUDA {toolkit.major} builds need compute capability {major.capability}, not {capability}.",
             fix="Use the CUDA 12 wheels." if can_step_back else "Use a build for an older CUDA, or a newer GPU.",
             command=_to_cuda_12(stack) if can_step_back else None,
         )
@@ -117,7 +117,7 @@ def check_library_path(stack: Stack) -> Iterator[Conflict]:
     if has_toolkit and stack.environment.cuda_libraries == "pip":
         yield Conflict(
             id="library-path",
-            problem="`LD_LIBRARY_PATH` names a CUDA folder, whose libraries take the place of those that pip installed.",
+            problem="`LD_LIBRARY_PATH` names a CUDA folder, whose libraries can override those that pip installed.",
             fix="Run without it.",
             command="unset LD_LIBRARY_PATH",
         )

@@ -13,7 +13,8 @@ Device = Literal["cpu", "gpu", "tpu", "other"]
 Claim = Literal["fails", "fails too", "works", "named"]
 
 _DEVICE = re.compile(
-    r"(?<![a-z_.-])(?:(?<!/)|(?<=pu/))(?:(?P<cpu>cpus?)|(?P<tpu>tpus?)|(?P<other>rocm|(?<!bare )metal|mps|xpu|(?:amd|intel|apple|m[1-4]) gpus?)"
+    r"(?<![a-z_.-])(?:(?<!/)|(?<=pu/))(?:(?P<cpu>cpus?)|(?P<tpu>tpus?)"
+    r"|(?P<other>rocm|(?<!bare )metal|mps|xpu|(?:amd|intel|apple|m[1-4]) gpus?)"
     r"|(?P<gpu>(?:multi-)?gpus?|(?:(?<=on )|(?<=with ))cuda(?! ?\d)|[ahv]100s?|rtx ?\d{4}))"
     r"(?![a-z_(]|\.\w| (?:usage|use|load|time|cores?|memory|ram|model|utili|info|family|op-mode|mhz|offload))"
 )
@@ -50,7 +51,7 @@ def read_device(
     return "cpu" if ("cpu", "named") in claims else None
 
 
-def _vendor(device: Device, shown: Device | None, named: list[Device], has_nvidia: bool) -> Device:
+def _vendor(device: Device, shown: Device | None, named: Sequence[Device], has_nvidia: bool) -> Device:
     """People say "GPU" of any vendor's."""
     is_other = shown == "other" or ("other" in named and shown != "gpu" and not has_nvidia)
     return "other" if device == "gpu" and is_other else device

@@ -43,7 +43,7 @@ def hardware_rules() -> dict[str, Any]:
 def _models() -> re.Pattern[str]:
     models = "|".join(gpu["pattern"] for gpu in hardware_rules()["gpus"])
     return re.compile(
-        rf"(?:\b(?P<count>\d{{1,2}}) ?[x×] ?|(?<![\w./#:=-]))(?P<model>{models})(?![a-rt-z\d_]|s\w|\.\w)", re.I
+        rf"(?:\b(?P<count>\d{{1,2}}) ?[x\u00d7] ?|(?<![\w./#:=-]))(?P<model>{models})(?![a-rt-z\d_]|s\w|\.\w)", re.I
     )
 
 

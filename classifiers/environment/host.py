@@ -30,9 +30,13 @@ _MACHINES: dict[Machine, tuple[str, ...]] = {
     "aarch64": ("aarch64", "arm64", "apple silicon", "apple m", "jetson"),
 }
 _VARIABLE = r"(?P<name>(?:JAX|XLA)_[A-Z0-9_]{1,60}|LD_LIBRARY_PATH|CUDA_VISIBLE_DEVICES)"
-_VALUE = r"""(?:"(?P<double>[^"]{0,1000})"|'(?P<single>[^']{0,1000})'|(?P<bare>[^\s`"']{1,1000}(?: --[^\s`]{1,200}){0,20}))"""
+_VALUE = (
+    r"""(?:"(?P<double>[^"]{0,1000})"|'(?P<single>[^']{0,1000})'"""
+    r"""|(?P<bare>[^\s`"']{1,1000}(?: --[^\s`]{1,200}){0,20}))"""
+)
 _ASSIGNMENT = re.compile(
-    rf"""(?:[\s`$-]{{0,9}}(?:export |ENV |%env |env )?|os\.environ\[["']){_VARIABLE}(?:=|: |["']\] ?= ?(?=["'])){_VALUE}"""
+    r"""(?:[\s`$-]{0,9}(?:export |ENV |%env |env )?|os\.environ\[["'])"""
+    rf"""{_VARIABLE}(?:=|: |["']\] ?= ?(?=["'])){_VALUE}"""
 )
 _MAY_ASSIGN = re.compile("JAX_|XLA_|LD_LIB|CUDA_VIS")
 _MOST_VARIABLES = 50
@@ -85,7 +89,7 @@ def read_variables(lines: Sequence[Line]) -> dict[str, str]:
         if not _MAY_ASSIGN.search(line.text):
             continue
         position = 0
-        settings = {}
+        settings: dict[str, str] = {}
         while len(variables) + len(settings) < _MOST_VARIABLES and (found := _ASSIGNMENT.match(line.text, position)):
             settings[found["name"]] = found["double"] or found["single"] or found["bare"] or ""
             position = found.end()

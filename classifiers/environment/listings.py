@@ -10,7 +10,8 @@ from classifiers.environment.packages import load_packages
 from classifiers.environment.stance import REACH, caption_stance, find_cues
 
 _ROW = re.compile(
-    r"[\s>]{0,30}(?P<mark>[-+*] {1,3}|\[(?:pip3?|conda)\] |\| {0,9})?`?(?P<name>[A-Za-z][\w.-]{0,60})(?:\[[\w, -]{1,40}\])?`?"
+    r"[\s>]{0,30}(?P<mark>[-+*] {1,3}|\[(?:pip3?|conda)\] |\| {0,9})?"
+    r"`?(?P<name>[A-Za-z][\w.-]{0,60})(?:\[[\w, -]{1,40}\])?`?"
     rf"(?P<gap> ?==? ?| {{0,30}}[:|] {{0,60}}|[ \t]{{1,80}})v?(?P<version>{VERSION})"
     r"(?:[=-][\w.]{1,40})?`?(?:[\s|]{0,80}$|[ \t]{2,80}[\w/<]| (?:py|h[0-9a-f])\w{1,30} )"
 )

@@ -10,7 +10,7 @@ from classifiers.environment.numbers import Number, names_in
 from classifiers.environment.packages import PLATFORM_PARTS, load_packages
 from classifiers.environment.stance import SENTENCE_END, words
 
-LIST_GAP = re.compile(r"[\s\0,/&+|'\")(、，]{0,12}(and|or|with|on|as well as|和)?[\s\0,('\"]{0,6}")
+LIST_GAP = re.compile(r"[\s\0,/&+|'\")(\u3001\uff0c]{0,12}(and|or|with|on|as well as|和)?[\s\0,('\"]{0,6}")
 _INSTALL = re.compile(r"\b(pip3?|conda|mamba|uv|poetry|pixi|apt|apt-get) (\S{1,20} )?(install|add|create|run|venv)\b")
 _FIELD_START = re.compile(
     r"[\W\d]{0,40}((nvidia|gpu|my|installed|current|exact|system) ){0,2}\W{0,9}|[^:.]{0,60}: ?\W{0,9}"

@@ -7,14 +7,17 @@ from dataclasses import dataclass, field
 from classifiers.environment.mention import VERSION
 from classifiers.environment.packages import load_packages
 
-_NUMBER = re.compile(
-    rf"(?=[\dcd])(?:(?<!\d)(?<!\d\.)(?P<version>{VERSION})(?![\d%]|\.\d|e[-+]?\d| ?(?:[kmgt]i?b|ms|s|sec|seconds|x|times|ghz)\b)"
-    r"|(?:cuda|cudnn|drivers?)(?:[ _]version)?\0{0,40}(?: is)?[ :=\0|-]{0,24}[vr]?"
-    r"(?P<major>\d{1,3})(?![\w/-]|\.\d| (?:cores|devices|gpus|streams))(?<!cuda:\d)(?<!cuda:\d\d))",
-    re.ASCII,
+_DOTTED = rf"(?<!\d)(?<!\d\.)(?P<version>{VERSION})(?![\d%]|\.\d|e[-+]?\d| ?(?:[kmgt]i?b|ms|s|sec|seconds|x|ghz)\b)"
+# Only NVIDIA's parts go by a major number alone. "cuda:0" is a device.
+_MAJOR = (
+    r"(?:cuda|cudnn|drivers?)(?:[ _]version)?\0{0,40}(?: is)?[ :=\0|-]{0,24}[vr]?"
+    r"(?P<major>\d{1,3})(?![\w/-]|\.\d| (?:cores|devices|gpus|streams))(?<!cuda:\d)(?<!cuda:\d\d)"
 )
-_EXAMPLE = re.compile(
-    r"\((?:e\.g\.|if |use command|source or|for example)[^()]{0,60}\)|\([^()]{1,90}\)(?=\*{0,2}:)(?<=[a-z]\))|\(obtain with [^:]{0,60}|\[(?<=\w\[)[\w, -]{1,40}\]"
+_NUMBER = re.compile(rf"(?=[\dcd])(?:{_DOTTED}|{_MAJOR})", re.ASCII)
+_BLANKED = re.compile(
+    r"\((?:e\.g\.|if |use command|source or|for example)[^()]{0,60}\)"  # A form's own example.
+    r"|\([^()]{1,90}\)(?=\*{0,2}:)(?<=[a-z]\))|\(obtain with [^:]{0,60}"  # Its instructions.
+    r"|\[(?<=\w\[)[\w, -]{1,40}\]"  # A package's extras.
 )
 _WORD = re.compile(
     r"[a-z][a-z0-9]{0,30}(?:[-_][a-z][a-z0-9]{0,30}){0,5}|\d[\d.]{0,20}|->|[/&+,;<>!~)\]]|\.(?= )", re.ASCII
@@ -41,7 +44,7 @@ class Number:
 def plain_text(text: str) -> str:
     """A line in lower case and of the same length, with markup, extras and a form's own examples blanked."""
     lowered = text.lower() if text.isascii() else "".join(character.lower()[0] for character in text)
-    return _EXAMPLE.sub(lambda found: "\0" * len(found[0]), lowered).replace("`", "\0").replace("*", "\0")
+    return _BLANKED.sub(lambda found: "\0" * len(found[0]), lowered).replace("`", "\0").replace("*", "\0")
 
 
 def find_numbers(text: str, position: int, claimed: set[int]) -> Iterator[Number]:

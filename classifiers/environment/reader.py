@@ -14,13 +14,14 @@ from classifiers.text.blocks import Document
 def read_environment(document: Document) -> Environment:
     text, lines = document.text, split_lines(document)
     lowered = text.lower()
-    library = load_packages().main_library(f"{document.title.lower()}\n{lowered}")
+    with_title = f"{document.title.lower()}\n{lowered}"
+    library = load_packages().main_library(with_title)
     versions = read_versions(text, lowered, lines, library)
     failing = versions.failing
     wheels = read_wheels(lines, versions)
     gpu = read_gpu(lines) or unknown_gpu(text)
     variables = read_variables(lines)
-    platform, is_platform_certain = read_platform(lowered, lines)
+    platform, is_platform_certain = read_platform(with_title, lines)
     has_nvidia = bool(gpu or wheels.flavour) or any(
         name in failing and name not in versions.uncertain for name in ("cuda", "cudnn", "driver")
     )

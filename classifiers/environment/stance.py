@@ -19,9 +19,9 @@ REACH = 200
 _CLOSE = 45
 """How far from a version "works" can be. Wrongly calling a version good would hide it."""
 
-SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)(?<! vs)[.!?][*_`)\"]{0,3}\s|[。！？]")
+SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)(?<! vs)[.!?][*_`)\"]{0,3}\s|[\u3002\uff01\uff1f]")
 CONTRAST = re.compile(r"\b(?:but|while|whereas|however|although|though|unlike|yet(?<!not yet))\b|;|但")
-_PAUSE = re.compile(r",|，|\band\b|\(| - | — ")
+_PAUSE = re.compile(r",|\uff0c|\band\b|\(| - | — ")
 _PREPOSITION_LAST = re.compile(r"\b(on|in|with|to|under|using|for|at|since|from|after)( version)? ?$|: ?$")
 _CURE = re.compile(r"fix|cure|solve|resolve|eliminat|go(es)? a|went|disapp|\w{2,3} gone")
 _REMARK = re.compile(r"^ ?\([^()]{0,40}\)")
@@ -86,7 +86,7 @@ class _Context:
 
 
 def judge(text: str, spans: Sequence[Span]) -> list[Stance]:
-    """A stance for each span of the lower-case line `text`. A span is a version, or several that are listed together."""
+    """A stance for each span of the lower-case line `text`. A span is a version, or a list of them."""
     contexts = [_context(text, spans, index) for index in range(len(spans))]
     stances = [_stance(context) for context in contexts]
     for index, (first, second) in enumerate(pairwise(contexts)):

@@ -1,0 +1,80 @@
+import pytest
+
+from classifiers.compatibility.asks import find_asks
+from classifiers.facts import Environment, Repro, Signature
+
+RUNNABLE = Repro(status="runnable", code="import jax")
+FRAGMENT = Repro(status="fragment", code="def f(x): ...", missing=("a call to f, with inputs",))
+JAX_REPORT = 'python -c "import jax; jax.print_environment_info()"'
+
+
+def signature(*needs, id="segfault", strength="message"):
+    return Signature(id=id, evidence="", needs=needs, strength=strength)
+
+
+def test_one_ask_names_all_that_is_lacking_and_nothing_else():
+    environment = Environment(versions={"python": "3.12"})
+
+    (ask,) = find_asks(environment, RUNNABLE, [signature("jax", "python", "cudnn", "gpu", "repro")])
+
+    assert ask.topic == "versions"
+    assert ask.request == "The versions of jax and cuDNN, and the GPU model."
+    assert ask.command == f'{JAX_REPORT}; python -m pip list | grep -iE "cudnn"'
+
+
+def test_only_the_first_signature_counts():
+    assert find_asks(Environment(), Repro(), [signature(), signature("jax", "repro")]) == ()
+
+
+def test_a_failure_that_is_only_mentioned_needs_nothing():
+    assert find_asks(Environment(), Repro(), [signature("jax", "repro", strength="mentioned")]) == ()
+
+
+@pytest.mark.parametrize(
+    "environment",
+    [
+        Environment(device="cpu"),
+        Environment(device="other"),
+        Environment(versions={"driver": "580.1"}, gpu="H100", cuda_wheels="cuda13"),
+    ],
+)
+def test_nvidia_parts_are_not_asked_for_when_known_or_irrelevant(environment):
+    assert find_asks(environment, RUNNABLE, [signature("gpu", "driver", "cuda")]) == ()
+
+
+def test_another_framework_is_asked_for_its_own_version():
+    (ask,) = find_asks(Environment(library="torch"), RUNNABLE, [signature("jax", "jaxlib", "cudnn")])
+
+    assert (ask.request, ask.command) == ("The versions of torch and cuDNN.", "python -m torch.utils.collect_env")
+
+
+def test_a_broken_install_is_not_imported():
+    (ask,) = find_asks(Environment(platform="windows"), RUNNABLE, [signature("jax", "python", id="install-failure")])
+
+    assert ask.command == 'python --version; python -m pip list | findstr /i "jax"'
+
+
+@pytest.mark.parametrize("signatures", [[signature("repro")], []])
+def test_a_fragment_is_asked_for_what_it_lacks(signatures):
+    (ask,) = find_asks(Environment(), FRAGMENT, signatures)
+
+    assert ask.topic == "repro"
+    assert "a call to f, with inputs" in ask.request
+
+
+def test_a_missing_script_is_asked_for():
+    assert [ask.topic for ask in find_asks(Environment(), Repro(), [signature("repro")])] == ["repro"]
+
+
+@pytest.mark.parametrize(
+    ("repro", "signatures"),
+    [
+        (Repro(status="external", links=("https://example.com/a.py",)), [signature("repro")]),
+        (FRAGMENT.model_copy(update={"links": ("https://example.com/a.py",)}), [signature("repro")]),
+        (FRAGMENT, [signature(id="driver-too-old")]),
+        (Repro(), []),
+    ],
+    ids=["linked", "fragment of a linked script", "needs none", "no diagnosis"],
+)
+def test_no_script_is_asked_for(repro, signatures):
+    assert find_asks(Environment(), repro, signatures) == ()
