@@ -77,7 +77,7 @@ class Builder:
         flavours = self._flavours(wanted)
         memo = self._cache / "plans" / f"{digest(_key(wanted), selection, flavours, self._settings.index_url)}.json"
         settled = bool(wanted.as_of and wanted.as_of < datetime.now(UTC).date())
-        settled |= read_pins(wanted.pins).keys() >= set(selection.imported)
+        settled |= read_pins(wanted.pins).keys() >= set(selection.imported[:1])
         if remembered := self._recall(memo, SETTLED_SECONDS if settled else FRESH_SECONDS):
             return self._finish(*remembered, wanted, selection, progress)
         progress("Choosing versions")

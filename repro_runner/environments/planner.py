@@ -221,9 +221,7 @@ class Planner:
                 notes.append(f"{name} is held at {versions[name]} by Python or another package; {newest} is out.")
             exact = behind.keys().isdisjoint(self._selection.imported[:1])
         if self._sets_the_date(pins) and not dated:
-            notes.append(
-                "The unpinned packages are later than the pinned ones, since none of their date would install."
-            )
+            notes.append("Other packages are later than the pinned ones, since none of their date would install.")
         if self._python and self._python[0] != python.minor:
             notes.append(f"Python {python.version} stands in for 3.{self._python[0]}.")
         for package in self._selection.packages:

@@ -58,7 +58,7 @@ def collect(pattern: str) -> dict[str, str]:
 
 def scratch_entries() -> set[str]:
     """What is in the scratch folders, short of any environment that is mounted beneath them."""
-    found = set()
+    found: set[str] = set()
     for root in SCRATCH:
         for folder, folders, names in os.walk(root):
             found.update(os.path.join(folder, name) for name in folders + names)
