@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from itertools import islice
+from typing import Any
 from urllib.parse import unquote, urljoin, urlsplit
 
 from classifiers.issue import Attachment, Issue
@@ -116,7 +117,7 @@ def _get(address: str, deadline: float) -> tuple[str | None, bytes]:
     # A bare adapter, since a session would add credentials from .netrc and read a redirect's body without a limit.
     request = requests.Request("GET", address, headers={"User-Agent": "gpu-triage"}).prepare()
     with requests.Session() as session:
-        network = session.merge_environment_settings(address, {}, True, None, None)
+        network: Mapping[str, Any] = session.merge_environment_settings(address, {}, True, None, None)
         with closing(session.get_adapter(address).send(request, timeout=_time_left(deadline), **network)) as reply:
             if reply.is_redirect:
                 return reply.headers["Location"], b""

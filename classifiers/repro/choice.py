@@ -53,7 +53,7 @@ def _shows(snippet: Snippet) -> bool:
 def _is_beside_the_point(snippet: Snippet) -> bool:
     context = snippet.context
     if context.is_about_system and snippet.code.count("\n") < 6:
-        return not snippet.is_in_traceback
+        return not (snippet.is_in_traceback or context.outcome == "fails")
     return context.is_aside and not (snippet.raised or snippet.is_in_traceback)
 
 
@@ -64,15 +64,17 @@ def _could_show_failure(snippet: Snippet) -> bool:
     if snippet.tree is None or snippet.raised:
         return True
     body = snippet.tree.body
-    if does_something(body) or any(isinstance(node, _DEFINITIONS) for node in body):
+    if _shows(snippet) or any(isinstance(node, _DEFINITIONS) for node in body):
         return True
+    if does_something(body):
+        return context.is_offered or bool(context.error) or _fails(snippet) or "import " in snippet.code
     only_imports = bool(body) and all(isinstance(node, ast.Import | ast.ImportFrom) for node in body)
     return bool(context.error and body) or (only_imports and (context.is_offered or _fails(snippet)))
 
 
 def _likelihood(snippet: Snippet) -> int:
     context = snippet.context
-    evidence = 3 if snippet.is_seen_to_fail else 1 if context.outcome == "fails" else -3 if _works(snippet) else 0
+    evidence = 3 if snippet.is_seen_to_fail else 2 if context.outcome == "fails" else -3 if _works(snippet) else 0
     standing = 4 * context.is_offered + 8 * context.is_revision
     return evidence + standing + ("import " in snippet.code) + _shows(snippet) - 2 * snippet.is_loose
 
@@ -93,7 +95,17 @@ def _script_around(anchor: Snippet, snippets: Sequence[Snippet], issue_text: str
         longer = build_script(parts + sequels, imports, issue_text)
         if longer.can_run:
             return longer
-    return build_script(parts, imports, issue_text)
+    repro = build_script(parts, imports, issue_text)
+    if repro.can_run and _is_replacement(anchor, earlier):
+        return repro.model_copy(update={"status": "fragment", "missing": ("the whole script in the form that fails",)})
+    return repro
+
+
+def _is_replacement(snippet: Snippet, earlier: Sequence[Snippet]) -> bool:
+    """Whether it is meant to go in place of some lines above. Run after them or alone, it would show nothing."""
+    if _shows(snippet) or snippet.raised or snippet.is_in_traceback or snippet.names.imported:
+        return False
+    return any(_shows(other) and snippet.names.created & other.names.created & other.names.used for other in earlier)
 
 
 def _groundwork(anchor: Snippet, earlier: Sequence[Snippet], later: Sequence[Snippet]) -> list[Snippet]:
@@ -113,8 +125,10 @@ def _groundwork(anchor: Snippet, earlier: Sequence[Snippet], later: Sequence[Sni
 
 
 def _is_step_towards(snippet: Snippet, needed: set[str]) -> bool:
-    """Whether it sets up a library or an object that is needed later, and has no outcome of its own."""
-    if _fails(snippet) or _works(snippet) or snippet.is_loose or snippet.context.has_output:
+    """Whether it sets up a library or an object that is needed later, rather than making a point of its own."""
+    has_outcome = _fails(snippet) or _works(snippet) or snippet.context.has_output or snippet.is_loose
+    changes_settings = "config.update(" in snippet.code or "os.environ[" in snippet.code
+    if snippet.is_seen_to_fail or (has_outcome and not changes_settings):
         return False
     names = snippet.names
     return not needed.isdisjoint(names.imported.keys() | (names.attributes.keys() & names.undefined.keys()))

@@ -67,7 +67,8 @@ def _until_next_code(blocks: Sequence[Block], post: int) -> Sequence[Block]:
 
 def _said_outcome(code: Block, lead_in: str, after: Sequence[Block], leads_to_code: bool) -> cues.Outcome | None:
     opening = code.text[:120].partition("\n")[0].lower()
-    said = [lead_in, opening if opening.startswith("#") else ""]
+    works_elsewhere = cues.blames_setting(lead_in) and cues.outcome_in(lead_in) == "works"
+    said = ["" if works_elsewhere else lead_in, opening if opening.startswith("#") else ""]
     if after and after[0].kind == "prose" and not after[0].is_heading:
         sentence = cues.first_sentence(after[0].text)
         if not (leads_to_code and sentence == cues.last_sentence(after[0].text)):
@@ -76,4 +77,5 @@ def _said_outcome(code: Block, lead_in: str, after: Sequence[Block], leads_to_co
             said.append(sentence if outcome == "fails" or sentence.startswith(("works", "runs", "which")) else "")
         elif sentence.startswith(("works", "is fine", "runs")):
             said.append("works")
-    return next((outcome for words in said if words and (outcome := cues.outcome_in(words))), None)
+    outcomes = (cues.outcome_in(words) for words in said if words)
+    return next(filter(None, outcomes), None) or cues.outcome_in_comments(code.text)

@@ -23,9 +23,16 @@ _WORKS = Pattern(
     r"|(?:is|are|runs?) (?:fine|ok|correct|working)"
     r"|succeeds|as expected|correctly|work-?arounds?|work(?:ed|ing)? around)|正常"
 )
+_VERDICT_COMMENT = Pattern(
+    r"(?im)#[ <=>-]{0,8}+(?:this )?(?:(?P<fails>fails|crash|raises|segfault|hangs|wrong|bug|boom|[\w.]{1,60}error\b)"
+    r"|(?P<works>works|ok|fine|correct|passes)(?: fine)?\W{0,3}$)"
+)
+_SETTING = Pattern(r"\d\.\d{1,3}\.\d|\b(?:[cgt]pus?|versions?|releases?)\b")
+_STILL_FAILS = Pattern(r"\b(?:fails|crashes|raises|throws|breaks|broke|no (?:known )?work-?around)\b")
 _REMEDY = Pattern(
     r"\bwork(?:ed|ing)?[- ]?around|\b(?:the|a|my|possible|potential|suggested|proposed|simple) (?:fix|solution)\b"
-    r"|\b(?:fixed|solved|resolved|avoided) (?:it |this )?(?:by|with)\b|\bi (?:propose|suggest)\b|would be (?:nice|great)"
+    r"|\b(?:fixed|solved|resolved|avoided) (?:it |this )?(?:by|with)\b"
+    r"|\bi (?:propose|suggest)\b|would be (?:nice|great)"
 )
 _REPRO = Pattern(
     r"\brepro|\bm[wr]e\b|\bmc?ve\b|\bminimal|\bminified|\bstandalone|self-contained|\bpoc\b|test ?case|复现"
@@ -35,8 +42,8 @@ _ASIDE_HEADING = Pattern(
     r"work-?around|\bfix\b|solution|propos|pitch|alternatives|suggest|root cause|^\W{0,4}(?:location|analysis|cause)\b"
 )
 _EXPECTATION_HEADING = Pattern(r"^\W{0,4}(?:describe the )?expected\b(?! vs| and)")
-_SYSTEM_HEADING = Pattern(r"system info|environment|versions?\b|runtime information")
-_SENTENCE_END = Pattern(r"(?<=[a-z)`]{2}[.!?])\s++(?=[A-Z])|\n\s*+\n|[。！]")
+_SYSTEM_HEADING = Pattern(r"^\W{0,4}(?:\w{1,12} ){0,3}(?:system|environment|versions?|runtime information)\b(?! ?\d)")
+_SENTENCE_END = Pattern(r"(?<=[a-z)`]{2}[.!?])\s++(?=[A-Z])|\n\s*+\n|[\u3002\uff01]")
 
 
 def last_sentence(text: str) -> str:
@@ -55,6 +62,17 @@ def outcome_in(sentence: str) -> Outcome | None:
     return None if works == bool(failures) else "works" if works else "fails"
 
 
+def blames_setting(sentence: str) -> bool:
+    """Whether it is about a release or a device, so that the same code may behave otherwise on another."""
+    return bool(_SETTING().search(sentence))
+
+
+def outcome_in_comments(code: str) -> Outcome | None:
+    """From comments that are nothing but a verdict, such as `# fails` or `# -> TypeError`."""
+    verdicts = {match.lastgroup for match in _VERDICT_COMMENT().finditer(code)} if "#" in code else set()
+    return "fails" if "fails" in verdicts else "works" if verdicts else None
+
+
 def offers_repro(words: str) -> bool:
     return bool(_REPRO().search(words))
 
@@ -67,7 +85,8 @@ def is_aside(heading: str, lead_in: str) -> bool:
     """Whether the code is a workaround, a proposal or the library's own source."""
     if offers_repro(lead_in) or offers_repro(heading):
         return False
-    return bool(_ASIDE_HEADING().search(heading) or _REMEDY().search(lead_in))
+    is_remedy = bool(_REMEDY().search(lead_in)) and not _STILL_FAILS().search(lead_in)
+    return is_remedy or bool(_ASIDE_HEADING().search(heading))
 
 
 def is_expectation(heading: str) -> bool:

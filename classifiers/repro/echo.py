@@ -6,15 +6,16 @@ from collections.abc import Collection, Iterator
 from classifiers.repro.names import called_name, dotted_name
 from classifiers.repro.rules import load_rules
 
-
 Answers = dict[int, bool | None]
 """By a statement's last line: whether a prompt echoed it, or None where output follows that is not clearly its own."""
 
 
 def procedures(tree: ast.Module) -> set[str]:
-    """The functions and methods here that return nothing."""
+    """The functions and methods here that return nothing, and other names for the well-known ones."""
+    aliases = (alias for node in tree.body if isinstance(node, ast.ImportFrom) for alias in node.names)
+    renamed = {alias.asname for alias in aliases if alias.asname and _is_effect_name(alias.name)}
     members = (member for node in tree.body for member in (node.body if isinstance(node, ast.ClassDef) else [node]))
-    return {node.name for node in members if isinstance(node, ast.FunctionDef) and not _returns(node)}
+    return renamed | {node.name for node in members if isinstance(node, ast.FunctionDef) and not _returns(node)}
 
 
 def _returns(function: ast.FunctionDef) -> bool:
@@ -75,15 +76,18 @@ def _prints_itself(call: ast.Call) -> bool:
 
 
 def _is_effect(call: ast.Call) -> bool:
-    rules = load_rules("calls")
     name, dotted = called_name(call), dotted_name(call.func)
-    if dotted.startswith(("jnp.", "lax.", "jax.numpy.", "jax.lax.")) and not name.startswith(("set_", "save")):
-        return False
-    if name == "add" and (dotted.startswith((".", "np.", "torch.", "tf."))):
-        return False
+    if dotted.startswith(("jnp.", "lax.", "jax.numpy.", "jax.lax.")):
+        return name.startswith(("set_print", "save"))
+    if dotted.startswith(".") and name in ("add", "compile"):
+        return False  # `x.at[0].add(1)` and `jit(f).lower(x).compile()` give values.
+    return _is_effect_name(name) or dotted.startswith(("plt.", "ax.", "logging.", "logger."))
+
+
+def _is_effect_name(name: str) -> bool:
+    rules = load_rules("calls")
     in_place = name.endswith("_") and not name.endswith("__")
-    listed = name in rules["effects"] or name.startswith(tuple(rules["effect_prefixes"]))
-    return listed or in_place or dotted.startswith(("plt.", "ax.", "logging.", "logger."))
+    return in_place or name in rules["effects"] or name.startswith(tuple(rules["effect_prefixes"]))
 
 
 def is_probe(node: ast.AST) -> bool:

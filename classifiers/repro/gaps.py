@@ -2,8 +2,8 @@
 
 import ast
 import sys
-from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from classifiers.repro.echo import is_probe
 from classifiers.repro.names import Names, called_name, dotted_name
@@ -12,7 +12,7 @@ from classifiers.text.patterns import Pattern
 
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 _PLACEHOLDER_MODULE = Pattern(r"\.|(?:my|your|our)_?(?:mod|lib|pack|pkg|proj|code|util|data|net)|(?:my|your)_")
-_MAX_MODULES = 50
+_MAX_CHECKED = 50
 _PATH_ARGUMENTS = ("file", "fname", "filename", "filepath", "path", "model_path", "f", "directory", "saved_model_dir")
 
 
@@ -71,10 +71,10 @@ def _names_in(node: ast.AST) -> set[str]:
 
 
 def missing_inputs(tree: ast.Module, names: Names, code: str, issue_text: str) -> Iterator[str]:
-    for module in sorted(names.modules)[:_MAX_MODULES]:
+    for module in sorted(names.modules)[:_MAX_CHECKED]:
         if _is_local(module, issue_text):
             yield f"the reporter's own module {short(module)}"
-    for path in _files_read(tree, names.calls, code):
+    for path in _files_read(tree, names.calls):
         yield f"the data at {short(path)}" if "://" in path else f"the file {short(path)}"
     if ("sys.argv[1]" in code and "len(sys.argv)" not in code) or any(map(_is_required_argument, names.calls)):
         yield "the command-line arguments"
@@ -90,24 +90,25 @@ def _is_local(module: str, issue_text: str) -> bool:
     return any(f"{before}{module}.py{after}" in issue_text + "\n" for before in " `*\n" for after in " `*:\n")
 
 
-def _files_read(tree: ast.Module, calls: Sequence[ast.Call], code: str) -> Iterator[str]:
-    rules = load_rules("calls")
-    readers = [call for call in calls if called_name(call) in rules["readers"] and not _opens_to_write(call)]
-    readers = [call for call in readers if not dotted_name(call.func).endswith(tuple(rules["catalogues"]))]
+def _files_read(tree: ast.Module, calls: Sequence[ast.Call]) -> list[str]:
+    readers = dict.fromkeys(call for call in calls if _reads_file(call))
     if not readers:
-        return
+        return []
     constants = _constants(tree)
-    read = Counter(path for call in readers if (path := _path_given(call, constants)))
-    # Any other call that is given the same path may be the one that writes it.
-    others = (call for call in set(calls) - set(readers) if called_name(call) not in ("print", "exists", "join"))
-    written = {_text_of(value, constants) for call in others for value in _arguments(call)}
-    for path in read:
-        made_here = any(
-            other and len(other) > 2 and path.removeprefix("./").startswith(other.removeprefix("./"))
-            for other in written
-        )
-        if not made_here and path not in written and not path.startswith(("/proc/", "/dev/", "/sys/")):
-            yield path
+    read = dict.fromkeys(path for call in readers if (path := _path_given(call, constants)))
+    # Any other call that is given the path, or a folder above it, may be the one that writes it.
+    others = (call for call in calls if call not in readers and called_name(call) not in ("print", "exists", "join"))
+    given = (_text_of(value, constants) for call in others for value in _arguments(call))
+    written = ("/proc/", "/dev/", "/sys/", *(text.removeprefix("./") for text in given if text and len(text) > 2))
+    return [path for path in islice(read, _MAX_CHECKED) if not path.removeprefix("./").startswith(written)]
+
+
+def _reads_file(call: ast.Call) -> bool:
+    rules = load_rules("calls")
+    name, dotted = called_name(call), dotted_name(call.func)
+    if name == "load":
+        return dotted.endswith(tuple(rules["loaders"]))
+    return name in rules["readers"] and not _opens_to_write(call)
 
 
 def _arguments(call: ast.Call) -> list[ast.expr]:

@@ -1,10 +1,12 @@
 """Restores indentation that was lost in pasting. Only the white space at the start of lines changes.
 
-Where a block's end left no trace it is inferred: from a `return`, a blank line, the next definition, or a line that
-uses none of the function's own names.
+Where a block's end left no trace it is inferred: from a `return`, a blank line, the next definition, or the last use
+of the block's own names.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from classifiers.text.patterns import Pattern
 from classifiers.text.python import indent_of, statement_end
@@ -52,6 +54,7 @@ class _Block:
     """Of its first statement, as pasted."""
     lost: bool
     names: set[str] = field(default_factory=set)
+    """Its parameters, and what was first assigned inside it."""
     finished: bool = False
     has_method: bool = False
 
@@ -68,7 +71,7 @@ def restore_indentation(source: str) -> str:
                 _Block(previous, line.indent, lost=line.indent <= previous.indent, names=_parameters(previous))
             )
         elif not (previous and previous.keyword == "@"):
-            _close_blocks(stack, lines[index : index + _LOOKAHEAD], module_names)
+            _close_blocks(stack, lines[index : index + _LOOKAHEAD])
         _note(line, stack, module_names)
         margin = "    " * len(stack)
         rows += [margin + row.lstrip() if row.strip() else "" for row in line.above]
@@ -105,7 +108,7 @@ def _shifted(line: _Line, margin: str) -> list[str]:
 
 def _parameters(header: _Line) -> set[str]:
     if header.keyword != "def":
-        return set()
+        return _assigned(header) if header.keyword == "for" else set()
     inside = " ".join(header.rows).partition("(")[2]
     return {words[0] for part in inside.split(",") if (words := _WORD().findall(part))}
 
@@ -118,14 +121,19 @@ def _assigned(line: _Line) -> set[str]:
 
 
 def _note(line: _Line, stack: list[_Block], module_names: set[str]) -> None:
-    owner = next((block for block in reversed(stack) if block.header.keyword in ("def", "class")), None)
-    (owner.names if owner else module_names).update(_assigned(line))
+    new = {name for name in _assigned(line) - module_names if not any(name in block.names for block in stack)}
+    for block in reversed(stack):
+        block.names |= new
+        if block.header.keyword in ("def", "class"):
+            break
+    else:
+        module_names |= new if line.keyword != "for" else set()
     if stack:
         stack[-1].finished = line.keyword in _JUMPS
         stack[-1].has_method |= line.keyword == "def"
 
 
-def _close_blocks(stack: list[_Block], ahead: list[_Line], module_names: set[str]) -> None:
+def _close_blocks(stack: list[_Block], ahead: list[_Line]) -> None:
     line = ahead[0]
     while stack:
         block = stack[-1]
@@ -133,32 +141,36 @@ def _close_blocks(stack: list[_Block], ahead: list[_Line], module_names: set[str
             stack.pop()
             if block.header.keyword in _OPENED_BY[line.keyword] and (block.lost or block.header.indent <= line.indent):
                 return
-        elif line.indent < block.indent and (block.lost or line.indent <= block.header.indent):
-            stack.pop()
-        elif block.lost and line.indent == block.indent and _ends_here(stack, ahead, module_names):
+        elif _has_left(block, line) or (block.lost and line.indent == block.indent and _ends_here(stack, ahead)):
             stack.pop()
         else:
             return
 
 
-def _ends_here(stack: list[_Block], ahead: list[_Line], module_names: set[str]) -> bool:
+def _has_left(block: _Block, line: _Line) -> bool:
+    return line.indent < block.indent and (block.lost or line.indent <= block.header.indent)
+
+
+def _ends_here(stack: list[_Block], ahead: list[_Line]) -> bool:
     """Whether the innermost block, whose indentation is lost, ends before `ahead`."""
     block, line = stack[-1], ahead[0]
+    kind = block.header.keyword
     defined = next((following for following in ahead if following.keyword != "@"), line)
     is_method = bool(_METHOD().match(" ".join(defined.rows).lstrip())) or line.text.startswith("@staticmethod")
     if block.finished or _MAIN_GUARD().match(line.text):
         return True
-    if block.header.keyword == "class":
+    if kind == "class":
         is_field = line.keyword not in ("@", "def", "class") and not (block.has_method or line.after_gap)
         return not (is_method or is_field)
-    if block.header.keyword == "def":
-        return is_method or _leaves_function(stack, ahead, module_names)
-    if block.header.keyword == "try" or _MAIN_GUARD().match(block.header.text) or _has_clause(block, ahead):
+    if kind == "def":
+        return is_method or _leaves_function(stack, ahead)
+    if kind == "try" or _MAIN_GUARD().match(block.header.text) or _has_clause(block, ahead):
         return False
-    if block.header.keyword == "with":
-        return defined.keyword in ("def", "class") or (line.after_gap and len(stack) > 1)
-    in_loop = block.header.keyword in ("for", "while")
-    return line.after_gap or defined.keyword in ("def", "class") or (in_loop and line.keyword == "return")
+    if defined.keyword in ("def", "class", "import", "from", "return") or _uses_owner(line, stack):
+        return True
+    if kind == "for":
+        return _leaves_loop(block, ahead)
+    return line.after_gap or line.keyword == kind or (kind == "with" and ".gradient(" in line.text)
 
 
 def _has_clause(block: _Block, ahead: list[_Line]) -> bool:
@@ -167,17 +179,50 @@ def _has_clause(block: _Block, ahead: list[_Line]) -> bool:
     return block.header.keyword in ("if", "elif") and following is not None and following.keyword in ("else", "elif")
 
 
-def _leaves_function(stack: list[_Block], ahead: list[_Line], module_names: set[str]) -> bool:
+def _leaves_loop(block: _Block, ahead: list[_Line]) -> bool:
+    line = ahead[0]
+    paragraph = [line, *takewhile(lambda following: not following.after_gap, ahead[1:])]
+    if _reads(paragraph, _assigned(block.header) - {"_"}):
+        return False
+    return line.after_gap or not _reads([line], block.names)
+
+
+def _leaves_function(stack: list[_Block], ahead: list[_Line]) -> bool:
     block, line = stack[-1], ahead[0]
     if _return_is_to_come(ahead):
         return False
-    if line.keyword in ("@", "def", "class"):
+    if line.keyword in ("@", "def", "class") or _uses_owner(line, stack):
         return True
-    owners = {name for outer in stack for name in _assigned(outer.header) if outer.header.keyword in ("def", "class")}
-    if line.words & owners and "super" not in line.words:
+    if not line.after_gap:
+        return False
+    # These lines are the function's unless they prepare for what follows it.
+    rest = list(takewhile(lambda following: not _is_outside(following, stack), ahead))
+    after = ahead[len(rest) :]
+    if _reads(rest, block.names):
+        return False
+    if not after or _reads(after, {name for following in rest for name in _assigned(following)}):
         return True
-    own = (line.words - _assigned(line)) & (block.names - module_names)
-    return line.after_gap and not own
+    return not any(following.after_gap for following in (*rest[1:], after[0]))
+
+
+def _is_outside(line: _Line, stack: list[_Block]) -> bool:
+    return line.keyword in ("@", "def", "class") or bool(_MAIN_GUARD().match(line.text)) or _uses_owner(line, stack)
+
+
+def _uses_owner(line: _Line, stack: list[_Block]) -> bool:
+    """Whether the line names a function or class that is still open. Few repros are recursive."""
+    owners = (block.header for block in stack if block.header.keyword in ("def", "class"))
+    return "super" not in line.words and any(line.words & _assigned(owner) for owner in owners)
+
+
+def _reads(lines: Iterable[_Line], names: set[str]) -> bool:
+    """Whether one of the names is read before it is assigned anew."""
+    assigned: set[str] = set()
+    for line in lines:
+        assigned |= _parameters(line) | (_assigned(line) - set(_WORD().findall(line.text.partition("=")[2])))
+        if (line.words & names) - assigned:
+            return True
+    return False
 
 
 def _return_is_to_come(ahead: list[_Line]) -> bool:

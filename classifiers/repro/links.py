@@ -39,6 +39,7 @@ def script_links(blocks: Sequence[Block]) -> tuple[str, ...]:
 
 def _holds_script(url: str, words: str, heading: str) -> bool:
     path = url.partition("#")[0].partition("?")[0]
+    path = url.replace("-", ".") if "#file-" in url else path  # How a gist's link names one of its files.
     is_script = bool(_SCRIPT_NAME().search(path))
     if not is_script and _OTHER_NAME().search(path):
         return False

@@ -45,8 +45,11 @@ def _joined(parts: Sequence[Snippet]) -> tuple[str, list[str]]:
     quiet = {name for part in parts if part.tree for name in procedures(part.tree)}
     pieces, printed = [], 0
     for part in parts:
-        echoes = part.tree is not None and part.is_interactive
-        code, count = with_echoes(part.code, part.tree, part.answers, quiet) if part.tree and echoes else (part.code, 0)
+        code, count = (
+            with_echoes(part.code, part.tree, part.answers, quiet)
+            if part.tree and part.is_interactive
+            else (part.code, 0)
+        )
         pieces.append(code.strip("\n") if len(parts) > 1 else code)
         printed += count
     repairs = list(dict.fromkeys(repair for part in parts for repair in part.repairs))

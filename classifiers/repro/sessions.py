@@ -7,12 +7,13 @@ from classifiers.text import lines as looks
 from classifiers.text.patterns import Pattern
 from classifiers.text.python import Statement, indent_of, is_statement
 
-_RESULT_LABEL = Pattern(r"\s*+(?:Out ?(?:\[\d*+\])?:|:|-?->|=>) ?")
+_RESULT_LABEL = Pattern(r"\s*+(?:Out ?(?:\[\d*+\])?:|(?:Outputs?|Results?|[Pp]rints):\s*+$|:|-?->|=>) ?")
 _TIMED = Pattern(r"(\s*+)%time(?:it)?+(?: ++-[nr] ?\d++| ++-[oq])*+ ++(?=\S)")
 _CLAUSE = Pattern(r"\s*+(?:else|elif|except|finally)\b")
 _LITERAL = Pattern(r"\s*+[(\[{ ]*+(?:[-+]?\.?\d|['\"]|(?:True|False|None|nan|inf)\b)")
 _DECLARES = Pattern(r"\s*+(?:import|from|def|class|@)")
 _CALL_OR_VALUE = Pattern(r"(?!(?:import|from|def|class|del)\b)(?![\w., ]++=[^=])")
+_REMARK = Pattern(r"\s*+(?:#|```|\*\*|- |http|>  |(?:EOF|END|PY)\s*+$|(?i:expected)[^:]{0,20}:)")
 _SLIP = Pattern(r"\s*+(?:NameError|SyntaxError|IndentationError|TabError|KeyboardInterrupt)\b")
 _SHELL_COMMAND = Pattern(r"(?:pip3?|conda|python3?|pipenv|cd|ls|export|nvidia-smi|nvcc|git|uv)(?: ++[-\w]|$)")
 
@@ -140,7 +141,7 @@ class _Reader:
 
 def _is_remark(line: str, step: Step) -> bool:
     """Whether the reporter wrote the line, rather than the script."""
-    if line.lstrip().startswith(("#", "```", "**", "- ", "http")) or _SHELL_COMMAND().match(line):
+    if _REMARK().match(line) or _SHELL_COMMAND().match(line):
         return True
     return not step.at_prompt and looks.is_sentence(line) and line[:12] not in "".join(step.lines[-20:])
 

@@ -16,13 +16,21 @@ from classifiers.repro.indentation import restore_indentation
 from classifiers.repro.names import Names, read_names
 from classifiers.repro.sessions import Step, Transcript, read_transcript
 from classifiers.text.blocks import Block
+from classifiers.text.lines import PROMPT
 from classifiers.text.patterns import Pattern
 from classifiers.text.python import MAX_SOURCE, parse
 
 _MAX_SNIPPETS = 40
+_MAX_COMMANDS = 5
+_MAX_GUESSED_LINES = 600
+_INLINE_CALL = Pattern(
+    r"`(\w{1,20}+(?:\.\w{1,40}+){1,6}+\((?!\)|\w{1,40}+=)[^`\n]{1,300}+)(?<=\))`,? (?:\w{2,12}ly |now )?"
+    r"(?:returns|gives|produces|yields|evaluates to|raises|throws|fails|crashes|segfaults|aborts|hangs)\b"
+)
 # Markdown shows `__init__` as a bold "init", and that is what a copy of the page holds.
 _EATEN_UNDERSCORES = Pattern(
-    r"(?:(?<=\bdef )|(?<=\)\.))(?:\*\*)?(init)(?:\*\*)?(?=\((?:self|\)))|(?<=\bif )(?:\*\*)?(name)(?:\*\*)?(?= ?== ?['\"]\W{0,2}main)"
+    r"(?:(?<=\bdef )|(?<=\)\.))(?:\*\*)?(init)(?:\*\*)?(?=\((?:self|\)))"
+    r"|(?<=\bif )(?:\*\*)?(name)(?:\*\*)?(?= ?== ?['\"]\W{0,2}main)"
     r"|(?<=name == ['\"])(?:\*\*)?(main)(?:\*\*)?(?=['\"]:)"
 )
 
@@ -61,7 +69,8 @@ class Snippet:
 
 
 def find_snippets(blocks: Sequence[Block]) -> list[Snippet]:
-    found, size = [], 0
+    found: list[Snippet] = []
+    size = 0
     for snippet in islice(_snippets(blocks), _MAX_SNIPPETS):
         size += len(snippet.code)
         if size > 2 * MAX_SOURCE and found:
@@ -71,15 +80,17 @@ def find_snippets(blocks: Sequence[Block]) -> list[Snippet]:
 
 
 def _snippets(blocks: Sequence[Block]) -> Iterator[Snippet]:
+    commands = [index for index, block in enumerate(blocks) if " -c " in block.text][:_MAX_COMMANDS]
     for start, end in _pastes(blocks):
         paste = blocks[start:end]
         if any(block.kind == "code" for block in paste) and not _opens_inline_script(paste[0]):
             transcript = read_transcript((block.kind == "code", block.text) for block in paste)
             snippet = make_snippet(transcript, read_context(blocks, start, end))
-            snippet.is_loose = paste[0].fence is None and snippet.code.count("\n") < 2
+            is_marked = paste[0].fence is not None or any(step.at_prompt for step in transcript.steps)
+            snippet.is_loose = not is_marked and snippet.code.count("\n") < 2
             if snippet.code:
                 yield snippet
-        for index in range(start, end):
+        for index in (index for index in commands if start <= index < end):
             yield from _given_to_python(blocks, index)
 
 
@@ -87,8 +98,11 @@ def _pastes(blocks: Sequence[Block]) -> Iterator[tuple[int, int]]:
     """The spans of blocks that were pasted together: one fence, or code and output with no prose between."""
     start = 0
     for _, group in groupby(blocks, key=lambda block: (block.post, block.fence, block.kind == "prose")):
-        end = start + sum(1 for _ in group)
-        yield start, end
+        paste = list(group)
+        end = start + len(paste)
+        # Without a fence, a log below a script is not part of it.
+        is_script = paste[0].fence is None and paste[0].kind == "code" and not PROMPT().match(paste[0].text)
+        yield from ((index, index + 1) for index in range(start, end)) if is_script else [(start, end)]
         start = end
 
 
@@ -99,12 +113,10 @@ def _opens_inline_script(block: Block) -> bool:
 def _given_to_python(blocks: Sequence[Block], index: int) -> Iterator[Snippet]:
     block = blocks[index]
     text = block.text
-    if " -c " not in text:
-        return
     # A script of several lines was split from its command.
     for following in blocks[index + 1 : index + 3] if block.fence is not None else ():
         text += "\n" + following.text if following.fence == block.fence else ""
-    for source, start, end in inline_scripts(text):
+    for source, start, end in islice(inline_scripts(text), _MAX_COMMANDS):
         if start < len(block.text) and block.kind != "code":
             lead_in = cues.last_sentence(text[max(0, start - 300) : start]) if block.kind == "prose" else None
             context = read_context(blocks, index, index + 1, lead_in)
@@ -115,6 +127,16 @@ def _given_to_python(blocks: Sequence[Block], index: int) -> Iterator[Snippet]:
             # Build logs and issue forms are full of one-liners that only look at the machine.
             if snippet.tree and (snippet.raised or snippet.names.modules - sys.stdlib_module_names):
                 yield snippet
+
+
+def find_inline_calls(blocks: Sequence[Block]) -> list[Snippet]:
+    """Calls that a sentence gives with their arguments and their outcome: "`f(1)` returns ..."."""
+    prose = (block for block in blocks if block.kind == "prose" and ")`" in block.text)
+    snippets = []
+    for call in islice((match[1] for block in prose for match in _INLINE_CALL().finditer(block.text)), 3):
+        snippets.append(make_snippet(read_transcript([(True, call)]), Context(outcome="fails")))
+        snippets[-1].repairs.insert(0, "took the call out of a sentence")
+    return snippets
 
 
 def make_snippet(transcript: Transcript, context: Context) -> Snippet:
@@ -151,7 +173,6 @@ def _made_to_parse(code: str) -> tuple[str, ast.Module | None, list[str]]:
     code = textwrap.dedent(code)
     if tree := parse(code):
         return code, tree, repairs
-    indented = restore_indentation(code)
-    if tree := parse(indented):
-        return indented, tree, [*repairs, "restored the lost indentation"]
+    if code.count("\n") < _MAX_GUESSED_LINES and (tree := parse(indented := restore_indentation(code))):
+        return indented, tree, [*repairs, "restored the lost indentation, inferring where blocks end"]
     return code, None, repairs

@@ -12,6 +12,9 @@ from typing import Literal
 from classifiers.text.lines import PROMPT, starts_code
 from classifiers.text.patterns import Pattern
 
+_LOOKAHEAD = 100
+_MAX_QUOTE_DEPTH = 4
+_QUOTE_MARK = Pattern(r" {0,3}> ?")
 _QUOTE = Pattern(r" {0,3}>(?![>=])(?: ?>(?= |$))*+ ?")
 _OPENER = Pattern(r"`{3,}+|^\s*+~{3,}+(?=\s*+\w{0,12}\s*+$)|<pre(?: [^>\n]{0,200})?>(?:<code(?: [^>\n]{0,200})?>)?")
 _LANGUAGE = Pattern(r"[ \t]*+\{?\.?([\w+#-]{0,20})\}?(?:[ :][\w-]{1,20}[=.]\S{1,80})?\s*+$")
@@ -37,7 +40,7 @@ class _Scanner:
         self._unread = text.split("\n")[::-1]
         self._text = Region("text")
         self._comments_close = "-->" in text
-        self._quoted = False
+        self._quote_depth = 0
 
     def scan(self) -> Iterator[Region]:
         while self._unread:
@@ -58,7 +61,7 @@ class _Scanner:
 
     def _unquoted(self, line: str) -> str:
         quote = _QUOTE().match(line)
-        self._quoted = quote is not None
+        self._quote_depth = quote[0].count(">") if quote else 0
         return line[quote.end() :] if quote else line
 
     def _without_comments(self, line: str) -> str:
@@ -108,7 +111,7 @@ class _Scanner:
         else:
             yield Region("marker", [marker])
             glued = _GLUED_LANGUAGE().match(rest)
-            self._unread.append(("> " if self._quoted else "") + rest[glued.end() if glued else 0 :])
+            self._unread.append("> " * min(self._quote_depth, _MAX_QUOTE_DEPTH) + rest[glued.end() if glued else 0 :])
         body = Region("fenced", language=language[1].lower() if language else "")
         closer = self._read_body(body.lines, "</pre>" if marker[0] == "<" else marker)
         if marker[0] == "<":
@@ -118,12 +121,11 @@ class _Scanner:
 
     def _read_body(self, lines: list[str], marker: str) -> str:
         """Moves the fenced lines to `lines`, and returns the closing marker if there is one."""
-        quoted = self._quoted and bool(self._unread) and bool(_QUOTE().match(self._unread[-1]))
+        if not (self._unread and _QUOTE().match(self._unread[-1])):
+            self._quote_depth = 0
         sign = marker[:3] if marker[0] != "<" else marker
         while self._unread:
-            line = self._unread.pop()
-            if quoted and (quote := _QUOTE().match(line)):
-                line = line[2:] if line.startswith("> ") else line[quote.end() :]
+            line = self._inside_quote(self._unread.pop())
             if sign in line and (closer := self._close(line, marker, lines)) is not None:
                 return closer
             if line.startswith("##") and self._left_unclosed(line, lines, sign):
@@ -131,6 +133,13 @@ class _Scanner:
                 return ""
             lines.append(line)
         return ""
+
+    def _inside_quote(self, line: str) -> str:
+        """Removes only the marks of the quote that holds the fence. Any others are part of the code."""
+        for _ in range(min(self._quote_depth, _MAX_QUOTE_DEPTH)):
+            if mark := _QUOTE_MARK().match(line):
+                line = line[mark.end() :]
+        return line
 
     def _close(self, line: str, marker: str, lines: list[str]) -> str | None:
         if marker[0] == "~":
@@ -155,14 +164,14 @@ class _Scanner:
         """Whether the form's next heading stands here, and no marker nearby closes the fence."""
         if not (_FORM_HEADING().match(line) and lines and not lines[-1].strip()):
             return False
-        ahead = self._unread[:-200:-1]
-        if any(starts_code(following) for following in ahead[:2]):
+        ahead = [self._inside_quote(following) for following in self._unread[:-_LOOKAHEAD:-1]]
+        if any(map(starts_code, ahead[:2])):
             return False
         for index, following in enumerate(ahead):
             if sign in following:
                 opens_language = following.strip().lstrip("`").isalnum()
                 return opens_language or not "".join(ahead[:index]).strip()
-        return len(self._unread) < 200
+        return len(self._unread) < _LOOKAHEAD
 
 
 def _begins_code(line: str) -> bool:

@@ -1,6 +1,5 @@
 """Finds the runs of Python and of program output in lines that no markup tells apart."""
 
-import keyword
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
@@ -12,8 +11,12 @@ BlockKind = Literal["prose", "code", "output"]
 
 _DECLARATION = Pattern(r"\s*+(?:import \w|from [\w.]++ import |def \w++\(|class \w++[(:])")
 _LABEL = Pattern(r"[\w ./-]{1,60}:(?:[^=]*+$)")
-_FIRST_WORD = Pattern(r"\s*+([a-z]++)\b")
-_OPERATOR = Pattern(r"[(\[=@]|\w\.[A-Za-z_]")
+_KEYWORD = Pattern(
+    r"(?:assert|async|await|break|case|class|continue|def|del|elif|else|except|finally|for|from|global|if|import|match"
+    r"|nonlocal|pass|print|raise|return|try|while|with|yield)\b"
+)
+_TRAILS_INTO_WORDS = Pattern(r"[^'\"#]{1,200}?[\d)\]] (?!(?:if|else|for|in|and|or|as)\b)[a-z]{2}")
+_FIRST_NAME = Pattern(r"[^\W\d]\w*+")
 _PYTHON_2 = Pattern(r"\s*+(?:print [\w'\"]|except [\w.]++, ?\w++:)")
 _MENTION = Pattern(r"@[\w-]++\s*+$")
 _DOCSTRING = Pattern(r"\s*+r?(?:\"\"\"|''')")
@@ -96,6 +99,11 @@ def _is_heading(line: str) -> bool:
     return line.startswith("##") and bool(looks.heading_of(line)) and not line.rstrip().endswith("#")
 
 
+def _has_code_below(lines: Sequence[str], index: int) -> bool:
+    below = "".join(lines[index + 1 : index + 2])
+    return looks.starts_code(below) and not below.startswith(("import ", "from "))
+
+
 def _code_end(lines: Sequence[str], start: int, fenced: bool) -> tuple[int, bool]:
     """Where the statements that begin at `start` end, and whether they are worth calling code."""
     end = index = start
@@ -104,7 +112,7 @@ def _code_end(lines: Sequence[str], start: int, fenced: bool) -> tuple[int, bool
         line = lines[index]
         text = line.strip()
         if not text or text[0] == "#":
-            if text and not fenced and _is_heading(text) and not lines[index - 1].strip():
+            if not fenced and _is_heading(line) and not lines[index - 1].strip() and not _has_code_below(lines, index):
                 break
             index += 1
             end = index if text and (fenced or end == index - 1) else end
@@ -141,6 +149,8 @@ def _statement_at(lines: Sequence[str], index: int, start: int, fenced: bool) ->
 
 def _is_broken_code(lines: Sequence[str], index: int, plain_code: bool, fenced: bool) -> bool:
     line = lines[index]
+    if not fenced and not lines[index - 1].strip() and _TRAILS_INTO_WORDS().match(line):
+        return False
     if looks.is_sentence(line) and not _DECLARATION().match(line):
         return fenced and plain_code and "(" in line
     if plain_code or _PYTHON_2().match(line):
@@ -158,22 +168,23 @@ def _could_be_code(lines: Sequence[str], index: int, start: int, fenced: bool) -
     """Rules out words, labels and printed values, all of which can parse."""
     line = lines[index]
     text = line.strip()
-    word = _FIRST_WORD().match(line)
-    if (
-        (word and (keyword.iskeyword(word[1]) or word[1] in ("print", "match", "case")))
-        or text == "..."
-        or _DOCSTRING().match(line)
-    ):
+    if _KEYWORD().match(text) or text == "..." or _DOCSTRING().match(line):
         return True
     if line[0] in " \t" and index > start and not looks.VALUE().match(line) and text[0] not in "[(":
         return True
-    if text.isidentifier():
-        return any(text in above for above in lines[max(start, index - 200) : index])
+    name = _FIRST_NAME().match(text)
+    if name and (name.end() == len(text) or not fenced) and not _was_named(name[0], lines, start, index):
+        return False
     if looks.VALUE().match(line) or text[0] in "-*|<":
         return False
     if _LABEL().match(text):
         return lines[index - 1].rstrip().endswith(":") or _LABEL().match(lines[index - 1]) is not None
-    return any(map(str.isalpha, text[:80])) and (fenced or bool(_OPERATOR().search(text)))
+    return bool(name) or (any(map(str.isalpha, text[:80])) and (fenced or (text[0] in "([{" and "(" in text[1:])))
+
+
+def _was_named(name: str, lines: Sequence[str], start: int, index: int) -> bool:
+    above = (line for line in lines[max(start, index - 100) : index] if name in line[:300])
+    return any(name in _FIRST_NAME().findall(line[:300].partition("#")[0]) for line in above)
 
 
 def _session(lines: Sequence[str], start: int, fenced: bool) -> Iterator[Run]:
