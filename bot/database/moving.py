@@ -1,4 +1,4 @@
-"""The move from SQLite to PostgreSQL. It is one transaction, and the SQLite file is left as it was."""
+"""The move from SQLite to PostgreSQL. It is one transaction, and the SQLite file is left in place."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager

@@ -13,6 +13,7 @@ from typing import Protocol, TypeVar
 from bot.remote.attempt import Attempt, Execute
 from bot.remote.protocol import Machine, Offer, as_line, deliverable
 from bot.settings import load_settings
+from classifiers.errors import TriageError
 from repro_runner.job import Job
 from repro_runner.lab import Progress
 from repro_runner.result import Result
@@ -113,12 +114,17 @@ class Worker:
 
 def open_worker(source: JobSource, home: Path, stop: threading.Event) -> Worker:
     """A worker that runs jobs in this machine's lab, within this machine's limits."""
+    from repro_runner.checkup import check_machine
     from repro_runner.execute import execute
     from repro_runner.local_lab import open_lab
     from repro_runner.settings import RunnerSettings
 
     limits = load_settings(RunnerSettings).limits
     lab = open_lab(home)
+    # Without a sandbox we would empty the queue into useless answers, while a sound runner could have had the jobs.
+    sandbox = next(finding for finding in check_machine(lab) if finding.topic == "sandbox")
+    if sandbox.status == "fail":
+        raise TriageError(sandbox.text)
 
     def execute_here(job: Job, progress: Progress) -> Result:
         return execute(job.model_copy(update={"limits": job.limits.tightened(limits)}), lab, progress)

@@ -63,6 +63,11 @@ def operator_routes(
     def metrics() -> Response:
         return Response(generate_latest(registry), content_type=CONTENT_TYPE_LATEST)
 
+    @routes.get("/operator")
+    def add_slash() -> Response:
+        # Flask's own redirect is absolute, and behind a TLS proxy it would name http://.
+        return Response(status=308, headers={"Location": "operator/"})
+
     @routes.get("/operator/")
     def overview() -> Response:
         _admit(token)

@@ -3,8 +3,6 @@ import subprocess
 from contextlib import contextmanager
 
 import pytest
-from cryptography.hazmat.primitives.asymmetric import rsa
-from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from pydantic import SecretStr
 from sqlalchemy import insert, inspect, select
 
@@ -16,6 +14,7 @@ from bot.runs.tokens import create_token, token_name
 from bot.service.tables import failures
 from bot.service.workflows import Workflows
 from classifiers.errors import TriageError
+from tests.support.github import private_key
 from tests.support.runners import GPU, JOB, RESULT, app_of, eventually, serving
 from tests.support.tools import TRIAGE
 
@@ -47,8 +46,7 @@ def contents(engine):
 @contextmanager
 def server(home, **variables):
     """`triage serve`, with a GitHub that knows nothing."""
-    key = rsa.generate_private_key(65537, 2048).private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
-    (home / "key.pem").write_bytes(key)
+    (home / "key.pem").write_text(private_key())
     with serving(app_of()) as github:
         variables |= {"TRIAGE_APP_ID": "1", "TRIAGE_PRIVATE_KEY_FILE": str(home / "key.pem")}
         variables |= {"TRIAGE_HOME": str(home), "TRIAGE_WEBHOOK_SECRET": "hush", "TRIAGE_GITHUB_API_URL": github}

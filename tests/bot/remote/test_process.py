@@ -81,12 +81,20 @@ def test_a_stopped_runner_hands_its_job_back_and_leaves_nothing_running(queue, s
     queue.submit("a", ENDLESS)
     runner = start_runner()
     sleeper = eventually(lambda: sleeper_under(runner))
-    assert not any(token in str(child.environ()) for child in psutil.Process(runner.pid).children())
+    sandbox = next(parent for parent in sleeper.parents() if parent.ppid() == runner.pid)
+    assert token not in str([sandbox.environ(), sandbox.cmdline()])
     runner.terminate()
     assert runner.wait(60) == 0
     row = read_job(queue.engine, 1).row
     assert (row.state, row.attempts) == ("queued", 0)
     eventually(lambda: has_ended(sleeper), 60)
+
+
+def test_a_runner_without_a_sandbox_takes_no_job(queue, start_runner, tmp_path, capfd):
+    queue.submit("a", SLOW_FAILURE)
+    assert start_runner(PATH=str(tmp_path)).wait(120) == 1
+    assert "triage: The sandbox needs bubblewrap" in capfd.readouterr().err
+    assert queue.status("a", SLOW_FAILURE.digest).queued == ("replay",)
 
 
 def test_the_runner_inside_the_server_keeps_to_the_machines_limits(queue, stop, tmp_path, monkeypatch):
@@ -104,12 +112,15 @@ def test_the_runner_inside_the_server_keeps_to_the_machines_limits(queue, stop, 
 
 @pytest.mark.gpu
 def test_a_separate_runner_serves_a_gpu_job(queue, start_runner):
-    message = "RESOURCE_EXHAUSTED: Out of memory while trying to allocate 160000000000 bytes."
+    usual, other = (
+        Failure(kind="exception", name="JaxRuntimeError", message=f"RESOURCE_EXHAUSTED: {wording} 149.01GiB.")
+        for wording in ("Out of memory while trying to allocate", "Failed to allocate request for")
+    )
     job = Job(
         script="import jax.numpy as jnp\nprint(jnp.ones((200000, 200000)).sum())",
         modules=("jax",),
         environment=Environment(device="gpu"),
-        symptom=Symptom(failure=Failure(kind="exception", name="JaxRuntimeError", message=message)),
+        symptom=Symptom(failure=usual, other_failures=(other,)),
         device="gpu",
     )
     queue.submit("a", job)

@@ -86,6 +86,10 @@ def test_the_pages_need_the_token_and_are_off_without_one(quick_queue, path):
         assert operator_app(quick_queue, unset).test_client().get(path, auth=("anyone", "")).status_code == 404
 
 
+def test_a_missing_slash_is_added_without_leaving_tls(quick_queue):
+    assert operator_app(quick_queue).test_client().get("/operator").location == "operator/"
+
+
 def test_metrics_count_without_naming_anything(queue, clock):
     fill(queue)
     clock.now += 20
