@@ -129,7 +129,7 @@ class Builder:
             lease=stored.lease,
         )
         subject = Subject(_title(plan, selection), runtime, stored.folder, MOUNT)
-        smoke_test(self._sandbox, subject, selection, bool(wanted.cuda), progress)
+        smoke_test(self._sandbox, subject, selection, wanted, progress)
         versions = {"python": python.version, **plan.versions}
         return Built(stored.venv / "bin" / "python", versions, selection.imported, plan.notes, plan.exact, runtime)
 
@@ -141,7 +141,7 @@ class Builder:
             runtime = replace(runtime, mounts={**runtime.mounts, BYTECODE: folder / "bytecode"}, bytecode=BYTECODE)
         title = f"the installed {_named(match.versions, selection.imported)}"
         subject = Subject(title, runtime, folder, runtime.bytecode)
-        smoke_test(self._sandbox, subject, selection, bool(wanted.cuda), progress)
+        smoke_test(self._sandbox, subject, selection, wanted, progress)
         notes = (f"The run used {title}, not an environment built for it.", *match.differences(wanted, selection))
         # With no pins the latest is wanted, and nothing says that what is installed is the latest.
         exact = bool(wanted.pins) and not match.moved(wanted, selection)

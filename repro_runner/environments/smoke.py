@@ -1,5 +1,6 @@
 """Shows that an environment works before it counts, since a broken one looks like a reproduced crash."""
 
+import os
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,12 +9,13 @@ from repro_runner.environments.bytecode import adopt_bytecode
 from repro_runner.environments.catalog import Selection
 from repro_runner.environments.records import digest, read_record, write_record
 from repro_runner.job import Limits
-from repro_runner.lab import BuildError, Execution, Progress, Runtime, Trial
+from repro_runner.lab import BuildError, Execution, Progress, Runtime, Trial, Wanted
 from repro_runner.locks import Lock
-from repro_runner.sandbox.sandbox import Sandbox
+from repro_runner.sandbox.sandbox import Sandbox, imported_modules
 from repro_runner.sandbox.view import OUTBOX
 
 LIMITS = Limits(run_seconds=600)
+MODULES_COMPILED = 50
 SAVE_BYTECODE = """
 import importlib.machinery, os, sys
 
@@ -27,12 +29,18 @@ def save(loader, path, data, **_):
 importlib.machinery.SourceFileLoader.set_data = save
 sys.dont_write_bytecode = False
 """
+# The test is passed once the file exists. The imports after it may meet the very bug that was reported.
 WARM_UP = """
-try:
-    import {}
-except Exception:
-    pass
+import importlib, sys
+with open("{report}", "w") as report:
+    for name in {modules}:
+        try:
+            importlib.import_module(name)
+        except BaseException:
+            pass
+    report.write(" ".join(sys.modules))
 """
+REPORT = "imported.txt"
 
 
 class SmokeError(BuildError):
@@ -49,31 +57,48 @@ class Subject:
     """The mount that gains the bytecode of whatever the test imports."""
 
 
-def smoke_test(sandbox: Sandbox, subject: Subject, selection: Selection, gpu: bool, progress: Progress) -> None:
-    """On a machine with no GPU, a CUDA build is tested on the CPU."""
-    cards = sandbox.cards if gpu and any(package.smoke_gpu for package in selection.packages) else ()
-    script = _script(selection, bool(cards), subject.compile_into)
-    passed = subject.folder / f"passed-{digest(script, [card.gpu for card in cards])}.json"
-    if read_record(passed):
-        return
-    with Lock(subject.folder / "smoke.lock"), tempfile.TemporaryDirectory(dir=subject.folder) as outbox:
-        if read_record(passed):
+def smoke_test(sandbox: Sandbox, subject: Subject, selection: Selection, wanted: Wanted, progress: Progress) -> None:
+    """Runs again only to compile new modules. On a machine with no GPU, a CUDA build is tested on the CPU."""
+    cards = sandbox.cards if wanted.cuda and any(package.smoke_gpu for package in selection.packages) else ()
+    checks = _checks(selection, bool(cards), subject.compile_into)
+    modules = _worth_compiling(subject, selection, wanted.script)
+    record = subject.folder / f"checked-{digest(checks, [card.gpu for card in cards])}.json"
+    with Lock(record.with_suffix(".lock")):
+        compiled = read_record(record)
+        if compiled is not None and set(compiled).issuperset(modules):
             return
         progress(f"Checking {subject.title}")
-        execution = sandbox.run(subject.runtime, Trial(script, "gpu" if cards else "cpu", LIMITS), Path(outbox))
-        if execution.exit_code != 0 or execution.limit:
-            raise SmokeError(f"A basic check of {subject.title} fails here: {_cause(execution)}")
-        if subject.compile_into:
-            adopt_bytecode(Path(outbox), subject.runtime.mounts[subject.compile_into])
-        write_record(passed, True)
+        script = checks + WARM_UP.format(report=OUTBOX / REPORT, modules=modules)
+        with tempfile.TemporaryDirectory(dir=subject.folder) as outbox:
+            execution = sandbox.run(subject.runtime, Trial(script, "gpu" if cards else "cpu", LIMITS), Path(outbox))
+            report = Path(outbox, REPORT)
+            if report.is_symlink() or not report.is_file():
+                raise SmokeError(f"A basic check of {subject.title} fails here: {_cause(execution)}")
+            if subject.compile_into:
+                adopt_bytecode(Path(outbox), subject.runtime.mounts[subject.compile_into])
+            write_record(record, sorted({*(compiled or ()), *modules, *report.read_text(errors="replace").split()}))
 
 
-def _script(selection: Selection, on_gpu: bool, compile_into: Path | None) -> str:
+def _checks(selection: Selection, on_gpu: bool, compile_into: Path | None) -> str:
     parts = [SAVE_BYTECODE.format(mount=compile_into, outbox=OUTBOX)] if compile_into else []
     for package in reversed(selection.packages):
         parts += [package.smoke or f"import {package.modules[0]}", package.smoke_gpu if on_gpu else ""]
-        parts += [WARM_UP.format(module) for module in package.warm if compile_into]
     return "\n".join(parts)
+
+
+def _worth_compiling(subject: Subject, selection: Selection, script: str) -> list[str]:
+    """A stranger's names count only where they are modules of the allowed packages."""
+    if not subject.compile_into:
+        return []
+    allowed = {module for package in selection.packages for module in package.modules}
+    names = [name for package in selection.packages for name in package.warm]
+    names += [name for name in imported_modules(script) if name.partition(".")[0] in allowed][:MODULES_COMPILED]
+    return [
+        name
+        for name in names
+        for path in (folder.joinpath(*name.split(".")) for folder in subject.runtime.package_folders)
+        if os.path.isdir(path) or os.path.isfile(f"{path}.py")  # noqa: PTH112, PTH113 (pathlib raises on a long name)
+    ]
 
 
 def _cause(execution: Execution) -> str:

@@ -17,7 +17,9 @@ class WheelIndex:
         self.requests = []
         self.before_download = lambda: None
 
-    def add(self, name, version, day, *, requires=(), python=None, tag="py3-none-any", code="", yanked=False):
+    def add(
+        self, name, version, day, *, requires=(), python=None, tag="py3-none-any", code="", yanked=False, submodules=()
+    ):
         module = name.replace("-", "_")
         metadata = [f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}"]
         metadata += [f"Requires-Python: {python}"] if python else []
@@ -28,6 +30,7 @@ class WheelIndex:
             f"{info}/METADATA": "\n".join(metadata) + "\n",
             f"{info}/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n",
         }
+        members |= {f"{module}/{part}.py": text for part, text in dict(submodules).items()}
         members[f"{info}/RECORD"] = "".join(f"{member},,\n" for member in [*members, f"{info}/RECORD"])
         archive = io.BytesIO()
         with zipfile.ZipFile(archive, "w") as wheel:

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -135,6 +136,16 @@ def test_bytecode_is_compiled_once_and_shared(small_lab):
         }
 
     assert (len(inodes("alpha")), len(inodes("beta"))) == (2, 1)
+
+
+def test_a_scripts_imports_are_compiled_once_and_may_crash(small_lab, index):
+    index.add("alpha", "5.0", "2026-03-01", submodules={"extra": "", "crash": "import os; os.abort()"})
+    steps = []
+    small_lab().build(alpha("5.0"), steps.append)
+    for script in ("from alpha import a_function", "from alpha import extra, crash", "import alpha.extra"):
+        built = small_lab().build(replace(alpha("5.0"), script=script), steps.append)
+    assert [step.split()[0] for step in steps].count("Checking") == 2
+    assert list(built.python.parents[1].glob("lib/*/*/alpha/__pycache__/extra.*.pyc"))
 
 
 def test_damaged_records_are_rebuilt_and_newer_ones_refused(small_lab, tmp_path):
