@@ -1,6 +1,7 @@
 """What was learned, for a person at a terminal."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
@@ -8,14 +9,16 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from bot.comment.escaping import printable
-from bot.history.backlog import BacklogIssue
-from bot.history.training import Training
 from classifiers.learning.evidence import Evidence, Tier
 from classifiers.learning.examples import FEWEST_EXAMPLES, FEWEST_PER_LABEL
 from classifiers.learning.labels import LabelModel
 
+if TYPE_CHECKING:
+    from bot.history.backlog import BacklogIssue
+    from bot.history.training import Training
 
-def print_training(repo: str, training: Training, precision: float) -> None:
+
+def print_training(repo: str, training: "Training", precision: float) -> None:
     console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
     console.print(f"{repo}: {training.issues:,} issues in the history, {training.examples:,} to learn labels from.")
     if training.form_labels:
@@ -32,7 +35,7 @@ def print_training(repo: str, training: Training, precision: float) -> None:
     console.print(_label_table(training.model, precision))
 
 
-def print_backlog(issues: Sequence[BacklogIssue]) -> None:
+def print_backlog(issues: Sequence["BacklogIssue"]) -> None:
     table = Table(Column("Issue", justify="right"), "Title", "Labels", "Possibly the same as", box=box.SIMPLE_HEAD)
     for issue in issues:
         labels = "\n".join(f"{label.name} ({label.probability:.2f}, {label.action})" for label in issue.labels)

@@ -33,8 +33,6 @@ def train(
     fresh: Annotated[bool, typer.Option("--fresh", help="First forget the stored history and its models.")] = False,
 ) -> None:
     """Learn a repository's labels from its history, and index its issues for duplicates."""
-    from bot.cli.learned import print_training
-
     settings = load_settings(Settings)
     Folder.of(settings.home, repo)
     with progress_bars() as progress:
@@ -42,6 +40,8 @@ def train(
             training, policy = _from_github(settings, repo, config, fresh, progress)
         else:
             training, policy = _from_file(settings, repo, source, config, fresh, progress)
+    from bot.cli.learned import print_training
+
     print_training(repo, training, policy.learning.precision)
 
 

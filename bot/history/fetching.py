@@ -1,6 +1,6 @@
 """Brings a repository's stored issues up to date from GitHub."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from bot.github.client import GitHub, repo_path
 from bot.github.models import RemoteIssue, RemoteLabel
@@ -33,7 +33,8 @@ def _fetch_next(github: GitHub, repo: str, store: Store, fetched: set[int]) -> b
     """
     bookmark = store.note("fetched until")
     since = datetime.fromisoformat(bookmark) if bookmark else None
-    for page in github.issue_pages(repo, since=since):
+    # A second earlier, as other issues may share the bookmark's own second.
+    for page in github.issue_pages(repo, since=since - timedelta(seconds=1) if since else None):
         store.put(map(as_record, page))
         fetched.update(remote.number for remote in page)
         newest = max((remote.updated_at for remote in page if remote.updated_at), default=None)

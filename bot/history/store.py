@@ -83,8 +83,8 @@ class Store:
         row = self._db.execute("SELECT * FROM issues WHERE key = ?", (key,)).fetchone()
         return None if row is None else _record(*row)
 
-    def keys(self) -> list[int]:
-        """Newest first."""
+    def newest_first(self) -> list[int]:
+        """Every key."""
         return [key for (key,) in self._db.execute("SELECT key FROM issues ORDER BY created DESC, key DESC")]
 
     def mark(self, key: int, labels: Iterable[str], mark: Mark) -> None:

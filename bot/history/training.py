@@ -44,7 +44,7 @@ def train(folder: Folder, store: Store, ours: Collection[str], progress: Progres
     previous = _usable(folder.labels, LabelModel)
     _usable(folder.index, DuplicateIndex)
     revision, syllabus = store.revision(), Syllabus(store, ours)
-    keys = store.keys()
+    keys = store.newest_first()
     entries, examples, dated = _read(store, keys, syllabus, progress)
     arrays.save(folder.index, DuplicateIndex.build(entries))
     store.drop_recent(revision)

@@ -35,7 +35,8 @@ class Postings:
 
     numbers: Integers
     created: NDArray[np.float64]
-    fingerprinted: Flags
+    has: Flags
+    """Issues by aspects."""
     terms: Terms
     starts: Integers
     rows: NDArray[np.int32]
@@ -51,7 +52,7 @@ class Postings:
         return cls(
             numbers=np.array([entry.number for entry in entries], np.int64),
             created=np.array([entry.created for entry in entries], np.float64),
-            fingerprinted=np.array([_has_fingerprint(bag) for bag in bags], np.bool_),
+            has=_aspects_of(bags),
             terms=distinct,
             starts=np.concatenate([[0], counts.cumsum()]),
             rows=np.repeat(np.arange(len(bags), dtype=np.int32), [len(bag.terms) for bag in bags])[order],
@@ -98,26 +99,38 @@ def rank_similar(index: DuplicateIndex, recent: Postings, issue: Entry, most: in
 
 def _compare(postings: Postings, bag: Bag, weights: Floats) -> tuple[Floats, Flags]:
     """How like each issue the bag is, and whether that is enough to say so in public."""
-    terms, aspects = bag.terms, fields_of(bag.terms)
-    cosines = (postings.dot(terms[aspects == each], weights[aspects == each]) for each in Aspect)
-    summary, whole, title, spelling, failure = cosines
-    text, same_failure = (summary + whole + spelling) / 3, failure > 0
-    other_failure = postings.fingerprinted & ~same_failure & _has_fingerprint(bag)
+    aspects = fields_of(bag.terms)
 
-    # "Abort in fft2" and "Abort in fft3" can share all else. Of two duplicates, one has all of the other's title.
-    own_title, own_text = aspects == Aspect.TITLE, aspects == Aspect.WHOLE
-    ours_covered = postings.dot(moved_to(Aspect.WHOLE, terms[own_title]), weights[own_title] ** 2, power=0)
-    theirs_covered = postings.dot(moved_to(Aspect.TITLE, terms[own_text]), np.ones_like(weights[own_text]), power=2)
-    covered = np.maximum(ours_covered, theirs_covered) >= _COVERED
-    siblings = (title >= _ALIKE_TITLES) & ~covered
+    def cosine(aspect: Aspect) -> Floats:
+        return postings.dot(bag.terms[aspects == aspect], weights[aspects == aspect])
 
-    by_failure = same_failure & (text >= _ALIKE_WITH_FAILURE) & ~siblings
-    by_text = (text >= _ALIKE) & (title >= _ALIKE_TITLES) & covered & ~other_failure
-    return text + _FINGERPRINT_BONUS * (1 - text) * same_failure, by_failure | by_text
+    def both_have(aspect: Aspect) -> Flags:
+        both: Flags = postings.has[:, aspect] & (aspects == aspect).any()
+        return both
+
+    def covered(aspect: Aspect) -> Flags:
+        """Whether one issue's text has all the words of this aspect of the other."""
+        own, text = aspects == aspect, aspects == Aspect.WHOLE
+        ours = postings.dot(moved_to(Aspect.WHOLE, bag.terms[own]), weights[own] ** 2, power=0)
+        theirs = postings.dot(moved_to(aspect, bag.terms[text]), np.ones_like(weights[text]), power=2)
+        return np.maximum(ours, theirs) >= _COVERED
+
+    text = (cosine(Aspect.SUMMARY) + cosine(Aspect.WHOLE) + cosine(Aspect.SPELLING)) / 3
+    same_failure = cosine(Aspect.FINGERPRINT) > 0
+    by_failure = same_failure & (text >= _ALIKE_WITH_FAILURE)
+    by_text = (text >= _ALIKE) & (cosine(Aspect.TITLE) >= _ALIKE_TITLES) & covered(Aspect.TITLE)
+    other_failure = both_have(Aspect.FINGERPRINT) & ~same_failure
+    # "Abort in fft2" and "Abort in fft3" can share all else, and need two fixes.
+    siblings = both_have(Aspect.NAMES) & ~covered(Aspect.NAMES)
+    confident = (by_failure | by_text) & ~other_failure & ~siblings
+    return text + _FINGERPRINT_BONUS * (1 - text) * same_failure, confident
 
 
-def _has_fingerprint(bag: Bag) -> bool:
-    return bool((fields_of(bag.terms[-1:]) == Aspect.FINGERPRINT).any())
+def _aspects_of(bags: Sequence[Bag]) -> Flags:
+    has = np.zeros((len(bags), len(Aspect)), np.bool_)
+    for row, bag in zip(has, bags, strict=True):
+        row[fields_of(bag.terms)] = True
+    return has
 
 
 def _earlier(issue: Entry, numbers: Integers, created: NDArray[np.float64]) -> Flags:

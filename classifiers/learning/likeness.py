@@ -22,7 +22,7 @@ from classifiers.learning.terms import (
     make_bag,
     unit_fields,
 )
-from classifiers.learning.words import stems
+from classifiers.learning.words import identifiers, stems, stems_of
 from classifiers.text.blocks import Document
 
 _TITLE_REPEATS = 3
@@ -30,7 +30,8 @@ _LONGEST_TITLE = 300
 _SUMMARY = 600
 _LONGEST_TEXT = 6000
 _MOST_LINES = 500
-_RARE_SHARE = 0.02
+_RARE_SHARE = 0.05
+_ALWAYS_RARE = 10
 _FEWEST_RARE_TERMS = 4
 # A form's headings and tick boxes, and the form's word for a field left empty.
 _FORM_LINE = re.compile(r" {0,3}(?:#{1,6} |[-*] \[[ xX]\]|_No response_)")
@@ -50,6 +51,8 @@ class Aspect(IntEnum):
     SPELLING = 3
     """Runs of letters, which survive a typing mistake."""
     FINGERPRINT = 4
+    NAMES = 5
+    """The names from code in the title, such as `scatter_add` or `fft2`."""
 
 
 def likeness_bag(document: Document) -> Bag:
@@ -62,6 +65,7 @@ def likeness_bag(document: Document) -> Bag:
             hash_words(title),
             character_runs(f"{headline} {headline} {text[: _SUMMARY // 2]}".lower(), 4, 4),
             hash_words([mark] if mark else []),
+            hash_words([word.lower() for word in identifiers(headline) if len(stems_of(word)) > 1]),
         ]
     )
 
@@ -75,7 +79,8 @@ def likeness_weights(bag: Bag, vocabulary: Vocabulary) -> Floats:
 def says_enough(bag: Bag, vocabulary: Vocabulary) -> bool:
     """Two issues that say only "Segmentation fault" are identical, and still need not be the same bug."""
     terms = np.setdiff1d(bag.terms[fields_of(bag.terms) == Aspect.WHOLE], _empty_terms())
-    return bool((vocabulary.frequency(terms) <= max(5, _RARE_SHARE * vocabulary.issues)).sum() >= _FEWEST_RARE_TERMS)
+    rare = vocabulary.frequency(terms) <= max(_ALWAYS_RARE, _RARE_SHARE * vocabulary.issues)
+    return bool(rare.sum() >= _FEWEST_RARE_TERMS)
 
 
 @cache
