@@ -73,8 +73,9 @@ class Gate:
         if isinstance(self.job, Result):
             return f"Nothing was run. {self.job.reason}"
         # A linked file can change with no trace on the issue, so we must have held it before the command.
-        links_are_new = memory.attachments and memory.digest_since > command.written_at.timestamp() - _CLOCK_SECONDS
-        if links_are_new or not command.saw(self.thread):
+        written_at = command.written_at.timestamp()
+        links_are_new = memory.attachments and memory.digest_since > written_at - _CLOCK_SECONDS
+        if links_are_new or memory.withdrawn_at > written_at or not command.saw(self.thread):
             return _CHANGED
         for task in tasks:
             self._start(self.job, task)

@@ -54,7 +54,7 @@ class Command(Model):
         # GitHub fills in an event after the fact, so it may already show a later edit.
         if self.issue_updated_at and self.issue_updated_at > self.written_at + _SAME_MOMENT:
             return False
-        # Deleting a comment can bring an earlier script back.
+        # A comment was deleted. The event's count may or may not include the command itself.
         if sum(comment.id < self.comment_id for comment in thread.comments) + 1 < self.comment_count:
             return False
         return not any(

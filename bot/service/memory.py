@@ -23,6 +23,9 @@ class Memory(BaseModel):
     """A fingerprint of all that the reporter wrote."""
     attachments: tuple[Attachment, ...] = ()
     """Fetched once for each `text`, so that a gist that is briefly out of reach does not cost a result."""
+    follow_ups: tuple[int, ...] = ()
+    withdrawn_at: float = 0.0
+    """When we last found one of those comments deleted, which can bring an earlier script back."""
     digest: str | None = None
     digest_since: float = 0.0
     tasks: tuple[Task, ...] = ()

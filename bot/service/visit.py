@@ -108,6 +108,9 @@ class _Visit:
 
     def _analyse(self, refetch: bool) -> Analysis:
         issue, memory = self.thread.issue, self.record.memory
+        known, memory.follow_ups = memory.follow_ups, tuple(comment.id for comment in self.thread.follow_ups)
+        if set(known) - set(memory.follow_ups):
+            memory.withdrawn_at = time.time()
         text = _fingerprint(issue.title, issue.body, *issue.follow_ups)
         if text != memory.text:
             memory.text, memory.attachments = text, with_attachments(issue).attachments

@@ -5,10 +5,18 @@ import os
 import subprocess
 import threading
 import time
+import uuid
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from tests.support.github import APP_ID, WEBHOOK_SECRET, free_port, private_key, run_emulator
+from sqlalchemy import select
+
+from bot.database.engine import open_database
+from bot.database.tables import run_jobs
+from bot.runs.tokens import create_token
+from bot.service.events import subject_of
+from repro_runner.job import Job
+from tests.support.github import APP_ID, INSTALLATIONS, WEBHOOK_SECRET, free_port, private_key, run_emulator
 from tests.support.github_proxy import PATIENCE_SECONDS, exchange, run_proxy
 from tests.support.tools import TRIAGE
 
@@ -146,3 +154,70 @@ def run_site(folder):
         finally:
             for server in site.servers:
                 server.kill()
+
+
+def bug_report(size=4, version="0.10.2"):
+    """A real failure of every jax release. Each size gives another script."""
+    return f"""Adding two vectors fails on jax {version}, on a CPU.
+
+```python
+import jax.numpy as jnp
+
+print(jnp.ones(3) + jnp.ones({size}))
+```
+
+```
+Traceback (most recent call last):
+  File "add.py", line 3, in <module>
+    print(jnp.ones(3) + jnp.ones({size}))
+TypeError: add got incompatible shapes for broadcasting: (3,), ({size},).
+```
+"""
+
+
+def report_on(issue):
+    """The body of the App's one comment."""
+    (comment,) = issue.comments()
+    return comment["body"]
+
+
+class Backstage:
+    """The server's database, and a runner that answers over the real protocol with whatever result it is given."""
+
+    def __init__(self, server):
+        self.server = server
+        self.engine = open_database(server.home, server.variables.get("TRIAGE_DATABASE_URL"))
+        self._token = create_token(self.engine, f"runner-{uuid.uuid4().hex}")
+
+    def rows(self, table, *conditions):
+        with self.engine.connect() as connection:
+            return connection.execute(select(table).where(*conditions).order_by(*table.primary_key)).all()
+
+    def change(self, statement):
+        with self.engine.begin() as connection:
+            connection.execute(statement)
+
+    def jobs(self, issue):
+        """The task and the state of each of the issue's jobs, oldest first."""
+        return [(row.task, row.state) for row in self.rows(run_jobs, run_jobs.c.subject == subject_for(issue))]
+
+    def claim(self):
+        offer = json.loads(self._call("claim", {"host": "tests"})[1])
+        return offer["lease"], Job.model_validate(offer["job"])
+
+    def finish(self, lease, **result):
+        return self._call("result", {"lease": lease, "result": result})[0]
+
+    def run_next(self, verdict="reproduced", reason="Reproduced by the test.", **result):
+        lease, job = self.claim()
+        assert self.finish(lease, verdict=verdict, reason=reason, **result) == 204
+        return job
+
+    def _call(self, route, message):
+        headers = {"Authorization": f"Bearer {self._token}"}
+        status, _, body = exchange(self.server.url, "POST", f"/runner/v1/{route}", json.dumps(message), headers)
+        return status, body
+
+
+def subject_for(issue):
+    return subject_of(INSTALLATIONS[issue.repo.name.partition("/")[0]], issue.repo.id, issue.number)
