@@ -41,19 +41,38 @@ def read_names(tree: ast.Module) -> Names | None:
             names.defined.add(name)
             if isinstance(binding, checker.Importation):
                 names.imported[name] = binding.source_statement
+    written = set()
+    for node in _nodes(tree):
+        if not isinstance(node, ast.Name):
+            _note(node, names)
+            continue
+        written.add((node.id, node.lineno))
+        if isinstance(node.ctx, ast.Load):
+            names.used.add(node.id)
     for message in sorted(checked.messages, key=lambda message: message.lineno):
-        if isinstance(message, messages.UndefinedName | messages.ImportStarUsage):
+        # pyflakes also looks inside quoted annotations, such as an array's shape, which Python does not.
+        is_undefined = isinstance(message, messages.UndefinedName | messages.ImportStarUsage)
+        if is_undefined and (message.message_args[0], message.lineno) in written:
             names.undefined.setdefault(message.message_args[0], message.lineno)
-    for node in ast.walk(tree):
-        _note(node, names)
     return names
 
 
+def _nodes(tree: ast.AST) -> list[ast.AST]:
+    """As `ast.walk`, but faster, by not opening names and constants."""
+    nodes = [tree]
+    for node in nodes:
+        if type(node) is not ast.Name and type(node) is not ast.Constant:
+            for name in node._fields:
+                value = getattr(node, name)
+                if type(value) is list:
+                    nodes += [item for item in value if isinstance(item, ast.AST)]
+                elif isinstance(value, ast.AST):
+                    nodes.append(value)
+    return nodes
+
+
 def _note(node: ast.AST, names: Names) -> None:
-    if isinstance(node, ast.Name):
-        if isinstance(node.ctx, ast.Load):
-            names.used.add(node.id)
-    elif isinstance(node, ast.Attribute):
+    if isinstance(node, ast.Attribute):
         if isinstance(node.value, ast.Name):
             names.attributes[node.value.id].add(node.attr)
     elif isinstance(node, ast.Call):

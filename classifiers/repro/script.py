@@ -45,20 +45,17 @@ def _joined(parts: Sequence[Snippet]) -> tuple[str, list[str]]:
     quiet = {name for part in parts if part.tree for name in procedures(part.tree)}
     pieces, printed = [], 0
     for part in parts:
-        code, count = (
-            with_echoes(part.code, part.tree, part.answers, quiet)
-            if part.tree and part.is_interactive
-            else (part.code, 0)
-        )
+        code = part.code
+        if part.tree and part.is_interactive:
+            code, count = with_echoes(code, part.tree, part.answers, quiet)
+            printed += count
         pieces.append(code.strip("\n") if len(parts) > 1 else code)
-        printed += count
     repairs = list(dict.fromkeys(repair for part in parts for repair in part.repairs))
     if len(parts) > 1:
         repairs.insert(0, f"joined {len(parts)} code blocks")
     if printed:
-        repairs.append(
-            "printed the value of " + (f"{printed} bare expressions" if printed > 1 else "a bare expression")
-        )
+        expressions = f"{printed} bare expressions" if printed > 1 else "a bare expression"
+        repairs.append(f"printed the value of {expressions}")
     return "\n\n".join(pieces), repairs
 
 

@@ -8,6 +8,7 @@ from classifiers.text.cleaning import clean_text
 from classifiers.text.fences import Region, read_regions
 from classifiers.text.lines import PROMPT, heading_of, is_output, is_sentence
 from classifiers.text.patterns import Pattern
+from classifiers.text.python import parse
 from classifiers.text.runs import BlockKind, Run, find_runs
 
 _OTHER_LANGUAGES = frozenset(
@@ -16,6 +17,7 @@ _OTHER_LANGUAGES = frozenset(
     "fortran cython xml html".split()
 )
 _PLAIN_IMPORT = Pattern(r"import [a-z_.]++(?: as \w++)?\s*+$|from [\w.]++ import ")
+_OPERAND = Pattern(r"\(*+[a-z_]\w*+(?:[.\[]| [-+*/@%&|<>=!])")
 _LOG_FIELD = Pattern(r"(?i)^(?:relevant log output|error (?:logs?|message))$")
 _DESCRIPTION_FIELD = Pattern(r"(?i)current behaviou?r")
 
@@ -84,10 +86,18 @@ def _fenced_runs(region: Region, heading: str) -> Iterator[Run]:
     if _LOG_FIELD().search(heading) and not any(_PLAIN_IMPORT().match(line) or PROMPT().match(line) for line in lines):
         yield Run("output", 0, len(lines))
         return
+    if region.language.startswith("py") and _is_expression(lines):
+        yield Run("code", 0, len(lines))
+        return
     # Some issue forms put whatever is typed into a fence, the description included.
     describes = region.language == "shell" and _DESCRIPTION_FIELD().match(heading)
     first = next((line for line in lines if line.strip()), "")
     yield from find_runs(lines, fenced=not (describes and is_sentence(first) and not is_output(first)))
+
+
+def _is_expression(lines: Sequence[str]) -> bool:
+    """A line such as `a @ b` or `x.T` is taken for code only on the word of its fence."""
+    return len(lines) == 1 and bool(_OPERAND().match(lines[0])) and parse(lines[0]) is not None
 
 
 def _merged(runs: Iterator[Run]) -> list[Run]:

@@ -9,6 +9,7 @@ from classifiers.text.python import is_statement, statement_end
 
 BlockKind = Literal["prose", "code", "output"]
 
+_MAX_REREAD = 60
 _DECLARATION = Pattern(r"\s*+(?:import \w|from [\w.]++ import |def \w++\(|class \w++[(:])")
 _LABEL = Pattern(r"[\w ./-]{1,60}:(?:[^=]*+$)")
 _KEYWORD = Pattern(
@@ -107,7 +108,7 @@ def _has_code_below(lines: Sequence[str], index: int) -> bool:
 def _code_end(lines: Sequence[str], start: int, fenced: bool) -> tuple[int, bool]:
     """Where the statements that begin at `start` end, and whether they are worth calling code."""
     end = index = start
-    valid = declarations = 0
+    valid = declares = False
     while index < len(lines):
         line = lines[index]
         text = line.strip()
@@ -120,10 +121,11 @@ def _code_end(lines: Sequence[str], start: int, fenced: bool) -> tuple[int, bool
         after, is_valid = _statement_at(lines, index, start, fenced)
         if after == index:
             break
-        valid += is_valid and not (index > start and line[0] == " " and not valid)
-        declarations += bool(_DECLARATION().match(line))
+        # Below a first line that is no Python, an indented one that happens to parse proves nothing.
+        valid = valid or (is_valid and (index == start or line[0] != " "))
+        declares |= bool(_DECLARATION().match(line))
         end = index = after
-    return end, bool(valid or declarations)
+    return end, valid or declares
 
 
 def _statement_at(lines: Sequence[str], index: int, start: int, fenced: bool) -> tuple[int, bool]:
@@ -142,9 +144,10 @@ def _statement_at(lines: Sequence[str], index: int, start: int, fenced: bool) ->
     if is_statement("\n".join(lines[index:end]), statement.opens_block):
         return end, True
     if not _is_broken_code(lines, index, plain_code, fenced):
-        return _skipped(index, end), False
+        return _resumed(index, end), False
     # Broken code stays code, or the script would silently lose a line. It cannot reach past a blank line.
-    return next((i for i in range(index + 1, end) if not lines[i].strip()), end) if end - index < 500 else end, False
+    blank = next((following for following in range(index + 1, end) if not lines[following].strip()), end)
+    return _resumed(blank, end), False
 
 
 def _is_broken_code(lines: Sequence[str], index: int, plain_code: bool, fenced: bool) -> bool:
@@ -159,9 +162,9 @@ def _is_broken_code(lines: Sequence[str], index: int, plain_code: bool, fenced: 
     return len(between) == 3 and all(neighbour.startswith(("  ", "\t")) for neighbour in between)
 
 
-def _skipped(index: int, end: int) -> int:
-    """A long stretch is not read twice, which keeps the time linear."""
-    return index if end - index < 20 else end
+def _resumed(index: int, end: int) -> int:
+    """Where to go on after looking as far as `end`. A long stretch is not read twice, to keep the time linear."""
+    return index if end - index < _MAX_REREAD else end
 
 
 def _could_be_code(lines: Sequence[str], index: int, start: int, fenced: bool) -> bool:

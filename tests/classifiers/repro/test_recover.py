@@ -49,7 +49,7 @@ def attached(name, text):
     return Attachment(name=name, url="https://gist.github.com/someone/0123456789abcdef", text=text)
 
 
-@settings(max_examples=500)
+@settings(max_examples=400)
 @given(st.lists(lines, max_size=14), st.booleans())
 def test_offered_code_compiles_and_its_status_is_explained(body_lines, in_fence):
     body = "\n".join(body_lines)

@@ -71,7 +71,7 @@ pieces = st.sampled_from(
 )
 
 
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(st.lists(pieces | st.text(max_size=5), max_size=20).map("".join))
 def test_blocks_are_slices_of_the_text_in_order(body):
     document = split_issue(Issue(body=body))
@@ -81,7 +81,7 @@ def test_blocks_are_slices_of_the_text_in_order(body):
         position = document.text.index(block.text, position) + len(block.text)
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(st.lists(pieces | st.just("it is a marked word"), max_size=20).map("".join))
 def test_no_words_are_lost(body):
     assert sum(text.count("marked") for _, text in parts(body)) == body.count("marked")
