@@ -14,6 +14,7 @@ _TRACEBACK = "Traceback (most recent call last)"
 _LINKS = ("The above exception was the direct cause", "During handling of the above exception")
 _NOT_FAILURES = ("KeyboardInterrupt", "SystemExit", "UnfilteredStackTrace", "JaxStackTraceBeforeTransformation")
 _CLUES = ("Error", "Exception", "Traceback", "rror:", "ERROR:", "ailed", "ault", "SIG", "bort", "dumped", "terminate")
+_ERROR_MODULES = ("jax._src.", "jax.errors.", "jaxlib.", "flax.errors.", "torch._", "triton.")
 _MORE_CLUES = ("free", "corrupt", "Bus error", "nstruction", "exception", "alloc", "violation", "F0", "F1", ": F ")
 
 # What pytest, torchrun, a comment or a quotation puts before a line.
@@ -35,7 +36,7 @@ _SIGNALS = {"seg": "SIGSEGV", "acc": "SIGSEGV", "bus": "SIGBUS", "ill": "SIGILL"
 
 def find_failures(text: str) -> list[Failure]:
     """Every exception in the text, in order, then the signal that ended the process."""
-    if not any(clue in text for clue in _CLUES + _MORE_CLUES):
+    if not any(clue in text for clue in _CLUES + _MORE_CLUES + _ERROR_MODULES):
         return []
     lines = [_without_margin(line[:_LINE_LENGTH]) for line in text.split("\n")]
     found = _exceptions(lines)[-_MOST_FAILURES:]
@@ -99,12 +100,16 @@ def _is_error_line(line: str) -> bool:
 def _error(line: str, *, after_frames: bool) -> re.Match[str] | None:
     """Under a traceback's frames an exception may have any name. Elsewhere the name must say what it is."""
     ends_traceback = after_frames and line[:1].isalpha()
-    if not (ends_traceback or "Error" in line or "Exception" in line) or not (error := _error_line().match(line)):
+    is_in_a_library = line.startswith(_ERROR_MODULES)
+    if not (ends_traceback or is_in_a_library or "Error" in line or "Exception" in line) or not (
+        error := _error_line().match(line)
+    ):
         return None
     name = error[1].lstrip("_")
     is_type = name[1:] != name[1:].lower() != name[1:].upper() and name[0].isupper()
     is_qualified = "." in line.partition(":")[0] and error[2] is not None
-    return error if is_exception_name(name) or (ends_traceback and (is_type or is_qualified)) else None
+    is_placed = ends_traceback or (is_in_a_library and is_qualified)
+    return error if is_exception_name(name) or (ends_traceback and is_qualified) or (is_type and is_placed) else None
 
 
 def _whole_message(first: str, following: Sequence[str]) -> str:

@@ -17,26 +17,31 @@ _literal = Pattern(
     rf"|{_DECIMAL}(?:[-+]{_DECIMAL})?j?(?![\w/^%*]|\.\d|-\w)|(?:{_SPECIAL}|{_DTYPE})\b(?!-))"
 )
 _not_output = Pattern(
-    rf"{_WRAPPER}|dtype=[\w.<>'\"]{{1,30}}|\w{{1,20}}=(?:True|False)|shape=|{_DTYPE}|{_SPECIAL}|j?np\.|(?<=[\d.])(?:[eE][-+]?\d|j)"
+    rf"{_WRAPPER}|dtype=[\w.<>'\"]{{1,30}}|\w{{1,20}}=(?:True|False)|shape=|{_DTYPE}|{_SPECIAL}|j?np\.|(?<=[\d.])"
+    rf"(?:[eE][-+]?\d|j)"
 )
 _has_value = Pattern(rf"\d|{_SPECIAL}|\[\]|\(\)")
 _letters = Pattern(r"[A-Za-z_*/=<>^]|\d\.\d{1,3}\.\d|\d [-+] \d")
 _labelled = Pattern(r"[A-Za-z_][\w ]{0,20}[:=]? ")
 _FILLER = (
     r"a|an|the|of|to|be|is|as|it|me|us|back|out|just|simply|only|also|still|always|again|really|now|actually|exactly"
-    r"|precisely|all|both|equal|like|something|value|values|result|output|answer|array|shape|dtype|type|with|an?|following"
+    r"|precisely|all|both|equal|like|something|value|values|result|output|answer|array|shape|dtype|type|with|following"
     r"|correct|right|expected|wrong|incorrect|plain|full|filled|e\.g\.|i\.e\.|namely|gradient|here|there"
+    r"|obviously|clearly|of course|surely|by definition"
 )
 _ROUGH = r"roughly|about|around|approx\w{0,7}\.?|close to|near(?:ly)?|almost|~|≈|something like|or so"
-_TAIL = rf"(?:[\s:=,*'\"(>→-]|\b(?:{_FILLER})(?!\w)|{_ROUGH}){{0,30}}$"
+_TAIL = rf"(?:[\s:=,*'\"(>→-]|\b(?:{_FILLER})(?!\w)|{_ROUGH}){{0,30}}+$"
 _VERBS = (
     r"g[eo]ts?|getting|g[ia]ves?|giving|return(?:s|ed|ing)?|print(?:s|ed|ing)?|yield(?:s|ed|ing)?|produc(?:e[sd]?|ing)"
-    r"|output(?:s|ted)?|evaluates?|c[oa]mes? (?:out|back)|results? in|becomes?|became|shows?|reports?|see|saw|says?|computes?"
-    r"|obtain(?:s|ed)?|ends? up|turns? into|(?:drops?|collapses?|flushed|rounds?|rounded|overflows?|underflows?|goes) to"
+    r"|output(?:s|ted)?|evaluates?|c[oa]mes? (?:out|back)|results? in|becomes?|became|shows?|reports?|see|saw"
+    r"|says?|computes?"
+    r"|obtain(?:s|ed)?|ends? up|turns? into|(?:drops?|collapses?|flushed|rounds?|rounded|overflows?|underflows?"
+    r"|goes) to"
     r"|expect(?:s|ed|ing)?|want(?:ed)?|actual|observed|equals?|has|have|stays?|remains?|receive[sd]?|contains?"
 )
 _NOUNS = (
-    r"answers?|values?|results?|outputs?|gradients?|grad|derivatives?|entry|entries|elements?|shape|dtype|one|line|limit"
+    r"answers?|values?|results?|outputs?|gradients?|grad|derivatives?|entry|entries|elements?|shape|dtype|one"
+    r"|line|limit"
     r"|sum|mean|it|they|behaviou?r|this|that|which|both|mine|ours"
 )
 _reporting = Pattern(
@@ -53,16 +58,20 @@ _denial = Pattern(r"(?:n't|\bnot|\bnever)(?: \w{1,12}){0,3}\W{0,4}$")
 _condition = Pattern(r"\b(?:when(?:ever)?|if|where|unless|since|because|as long as|given|once)\b[^,:;]{0,80}$")
 _clause_start = Pattern(r"[;]|\b(?:but|whereas|while|however|yet|although|though|so)\b|, and\b")
 _ends_here = Pattern(
-    r"\s{0,3}(?:$|[.,;:!?)(*|#<←✓✗—–-]|(?:instead|rather|but|and|or|for|from|in|on|at|as|with|without|when|where|while"  # noqa: RUF001
+    r"\s{0,3}(?:$|[.,;:!?)(*|#<←✓✗—–-]|(?:instead|rather|but|and|or|for|from|in|on|at|as|with|without|when|where"
+    r"|while"
     r"|whereas|which|like|here|there|too|because|since|under|if|not|vs|versus|both|everywhere|again|now|only|so|to|"
-    r"is|was|expected|got|regardless|every|each|after|before|eagerly|rounded|this|i|it|either|though|back|gradients?)\b)"
+    r"is|was|expected|got|regardless|every|each|after|before|eagerly|rounded|this|i|it|either|though|back"
+    r"|gradients?)\b)"
 )
 _trailer = Pattern(
-    r"\W{0,3}(?:(?:from|in|with|for|on|under|using)\b|(?=without|eagerly))[^,;()]{1,50}?(?=$|[,;(]|\. |\b(?:and|but|while|vs)\b)"
+    r"\W{0,3}(?:(?:from|in|with|for|on|under|using)\b|(?=without|eagerly))[^,;()]{1,50}?(?=$|[,;(]|\. |\b(?:and"
+    r"|but|while|vs)\b)"
 )
 _verdict_after = Pattern(
     r"\W{0,6}(?:(?:which |that )?(?:is|was|would be|as) )?(?:the |also |clearly |obviously )?"
-    r"(?:(correct|right|expected|ok|good|fine|✓|✅)|(wrong|incorrect|bug|bad|unexpected|✗|❌))(?! ?[:=]| (?:\w{1,9} )?(?:is |was )?[-\d\[`(])(?![a-z])"
+    r"(?:(correct|right|expected|ok|good|fine|✓|✅)|(wrong|incorrect|bug|bad|unexpected|✗|❌))(?! ?[:=]| "
+    r"(?:\w{1,9} )?(?:is |was )?[-\d\[`(])(?![a-z])"
 )
 _rough = Pattern(_ROUGH)
 _every = Pattern(r"\b(?:both|all|every|each|everywhere)\b")
@@ -78,7 +87,7 @@ def is_output(text: str) -> bool:
 
 
 def read_phrases(sentence: str, voice: Voice, default: Role | None = None) -> list[Mention]:
-    """`default` is the role of a value that opens the text, or that a verb reports with no other cue."""
+    """`default` is the role of a value that opens the text, or that has no cue. Without one, the latter is `shown`."""
     mentions: list[Mention] = []
     since = 0
     for start, end, text in _literals(sentence):
@@ -103,7 +112,7 @@ def _literals(sentence: str) -> Iterator[tuple[int, int, str]]:
         position = _closing(sentence, found) if found[0][-1] in "[(" else found.end()
         text = found[1] or sentence[found.start() : position]
         label = _labelled().match(text) if found[1] else None
-        if is_output(text) or (label and is_output(text[label.end() :])):
+        if is_output(text) or (label and text[label.end() :][:1] in "[(" and is_output(text[label.end() :])):
             yield found.start(), position, _spelled(text)
         else:
             position = found.end()
@@ -137,9 +146,8 @@ def _role(before: str, after: str, previous: Role | None, voice: Voice, default:
     if _contrast().search(clause) and not _is_denied_wish(clause, cue):
         return _opposite(previous, cue, clause, default)
     is_opening = default is not None and previous is None and not clause.strip(" :=>-→~≈*(")
-    is_reported = _reporting().search(clause) or (cue and (_wishing().search(clause) or _label().search(clause)))
-    if not is_reported and setting_of(clause) and _label().search(clause):
-        is_reported = True
+    is_labelled = _label().search(clause) and (cue or setting_of(clause))
+    is_reported = is_labelled or _reporting().search(clause) or (cue and _wishing().search(clause))
     if (verdict := _verdict_after().match(after)) and (is_reported or not clause.strip() or "is" in verdict[0]):
         return "expected" if verdict[1] else "actual"
     if not (is_reported or is_opening or (previous and trailer and (side or setting_of(trailer[0])))):
@@ -148,7 +156,9 @@ def _role(before: str, after: str, previous: Role | None, voice: Voice, default:
         return None
     if _denial().search(clause):
         return "actual" if cue == "expected" else None
-    return cue if cue == "expected" else side or cue or default or "actual"
+    # "The derivative is 1" may be what was seen or what is true.
+    unmarked: Role = "actual" if re.search(rf"\b(?:{_VERBS})\b", clause) else "shown"
+    return cue if cue == "expected" else side or cue or default or unmarked
 
 
 def _is_main_verb(clause: str) -> bool:

@@ -1,23 +1,27 @@
 """Gathers the output that a reporter quotes: in blocks, in sentences, in tables and beside the script's prints."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import groupby
 
 from classifiers.facts import Repro
+from classifiers.failure.comments import from_comments
 from classifiers.failure.phrases import has_value, is_output, read_phrases
 from classifiers.failure.symptom import Mention, Role
 from classifiers.failure.wording import Voice, sentences, setting_of
-from classifiers.text.blocks import Block
+from classifiers.text.blocks import Block, Document
 from classifiers.text.patterns import Pattern
 
 _BLOCK_LENGTH = 4000
-_MOST_PRINTS = 60
+_MOST_MENTIONS, _MOST_BLOCKS = 40, 20
 
 _about_the_system = Pattern(
     r"(?i)system info|environment|versions?\b|accelerator|platform|gpu info|runtime information"
 )
 _listing = Pattern(
-    r"(?im)^\W{0,4}(?:jaxlib|python)\b\W{1,40}\d{1,2}\.\d{1,3}[^\n]{0,200}\n\W{0,4}\w{1,20}\W{1,40}\d{1,2}\.\d{1,3}\.\d|NVIDIA-SMI|^HloModule|^module @"
+    r"(?im)^\W{0,4}(?:jaxlib"
+    r"|python)\b\W{1,40}\d{1,2}\.\d{1,3}[^\n]{0,200}\n\W{0,4}\w{1,20}\W{1,40}\d{1,2}\.\d{1,3}\.\d|NVIDIA-SMI"
+    r"|^HloModule|^module @"
 )
 _not_printed = Pattern(
     r"\s{0,8}(?:\([\w-]{1,30}\) )?(?:\S{0,60}[$%] \S|\$|(?:pip3?|python3?|uv|export|conda) |Out ?\[\d{1,5}\]:\s*$)"
@@ -26,15 +30,21 @@ _error_begins = Pattern(
     r"Traceback \(most|^-{20}|^[\w.]{0,80}(?:Error|Exception)\b|Segmentation fault|Aborted|^F\d{4} "
 )
 _annotation = Pattern(r"\s(?:#|//|<-{1,4}|<={1,3}|←|\((?=(?:expected|should|wrong|correct)\b))")
+_bare_version = Pattern(r"[-*|\s]{0,6}[\w-]{1,20}\W{1,6}\d\.\d{1,2}\W{0,4}$")
+_token = Pattern(r"-?[\w.]{1,40}")
+_value_line = Pattern(
+    r"(?m)^ {0,8}([A-Za-z_][\w]{0,20}[ :=]{1,3})?((?:-?\d|[\[(]|nan|-?inf|True|False|[Aa]rray\()[^\n]{0,200})$"
+)
+_first_word = Pattern(r"[A-Za-z_]\w{0,40}")
+# "It should print:" does, but not "The sum should not depend on the order:", nor "..., not 3 as one would expect:".
+_announces_a_wish = Pattern(
+    r"^(?!.{0,300}(?:\bnot\b|n't))(?:\W{0,4}(?:\S{1,30} ){0,3}\S{0,30}$|\W{0,4}(?:the )?(?:expected|desired|correct)\b"
+    r"|.{0,300}\b(?:prints?|printed|give|gives|gave|get|see|be|is|was|returns?|returned|produce[sd]?|output|show|read"
+    r"|results?|answer|like|this|expect(?:ed)?|following|want|instead)\W{0,4}$)"
+)
 _word = Pattern(r"[A-Za-z]{2,40}")
 _trouble = Pattern(r"(?i)error:|warn|fail|killed|\d ?[mµu]?s\b")
 _own_label = Pattern(r"(?i)\W{0,4}(?:expected|actual|got|observed|desired)\b[\w ]{0,12}:")
-_print = Pattern(r"\s{0,40}(?:jax\.debug\.)?print\(")
-_comment = Pattern(r"""(?:[^#'"]|'[^']{0,300}'|"[^"]{0,300}"){0,400}+#+ ?(.*)""")
-_opener = Pattern(
-    r"(?i)(?:prints?|outputs?|out|gives?|returns?|results?|shows?)?\s{0,2}(?::|=>|-{1,2}>|>{1,3}|→|=)?\s{0,2}"
-)
-_first_string = Pattern(r"""print\(f?['"]([^'"{]{1,60})""")
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,11 +57,11 @@ class Passage:
     is_another_librarys: bool
 
 
-def passages(blocks: Sequence[Block], voice: Voice) -> Iterator[Passage]:
+def passages(blocks: Sequence[Block], repro: Repro, voice: Voice) -> Iterator[Passage]:
     lead = ""
-    for block in blocks:
+    for block in (part for whole in blocks for part in _with_output_apart(whole, repro)):
         if block.kind == "prose":
-            lead = "" if block.is_heading else block.text[-300:]
+            lead = "" if block.is_heading else block.text.rstrip()[-300:]
             continue
         words = next(reversed(list(sentences(lead.rpartition("\n")[2]))), "").lower()
         heading = "" if _about_the_system().search(block.heading) else block.heading.lower()
@@ -61,14 +71,32 @@ def passages(blocks: Sequence[Block], voice: Voice) -> Iterator[Passage]:
         lead = ""
 
 
+def _with_output_apart(block: Block, repro: Repro) -> Iterator[Block]:
+    """Output that was pasted with no fence stands in the prose, on lines of its own."""
+    if block.kind != "prose" or block.is_heading or not _value_line().search(block.text[:_BLOCK_LENGTH]):
+        yield block
+        return
+    lines = [line for line in block.text[:_BLOCK_LENGTH].split("\n") if line.strip()]
+    for is_printed, run in groupby(lines, lambda line: _is_printed_line(line, repro)):
+        yield replace(block, kind="output" if is_printed else "prose", text="\n".join(run))
+
+
+def _is_printed_line(line: str, repro: Repro) -> bool:
+    found = _value_line().match(line)
+    return found is not None and is_output(found[2]) and (not found[1] or _is_printed_by(found[1], repro))
+
+
 def _introduced(words: str, voice: Voice) -> Role | None:
     """As in "It should work, but gives:", the last clause says what follows."""
     if "instead of" in words[-30:] or "rather than" in words[-30:]:
         return "expected"
-    if words.endswith((".", "!", "?")):
+    if not words or words.endswith((".", "!", "?")):
         return None
     _, but, last = f" {words}".rpartition(" but ")
-    return voice.role(last.rpartition(", ")[2]) or voice.role(last) or ("actual" if but else None)
+    role = voice.role(last.rpartition(", ")[2]) or voice.role(last)
+    if role == "expected" and not _announces_a_wish().search(last):
+        return None
+    return role or ("actual" if but else None)
 
 
 def _headed(heading: str, voice: Voice) -> Role | None:
@@ -77,24 +105,77 @@ def _headed(heading: str, voice: Voice) -> Role | None:
     return None if is_both or len(heading) > 50 else voice.role(heading)
 
 
-def from_blocks(found: Sequence[Passage], repro: Repro, voice: Voice) -> Iterator[Mention]:
-    if repro.echoed:
-        yield from _from_output("\n".join(repro.echoed), None, "", repro, voice)
-    for passage in found:
+def find_mentions(
+    document: Document, found: Sequence[Passage], repro: Repro, voice: Voice, *, only_blocks: bool
+) -> tuple[list[Mention], int]:
+    """The mentions, and how many prints the script has. `only_blocks` asks for blocks of expected output alone."""
+    if only_blocks:
+        expected = [passage for passage in found if passage.role == "expected"]
+        return _credible(list(_from_blocks(expected, repro, voice)), repro), 0
+    mentions, prints = from_comments(repro.code or "", voice)
+    mentions += _from_output("\n".join(repro.echoed)[:_BLOCK_LENGTH], None, "", repro, voice)
+    mentions = _credible([*mentions, *_from_blocks(found, repro, voice)], repro)
+    # Sentences are read less surely than blocks, so they only fill in what the blocks leave open.
+    roles = {mention.role for mention in mentions if mention.whole}
+    if "expected" not in roles or roles.isdisjoint({"actual", "shown"}):
+        mentions = _settled(mentions, list(_from_prose(document.blocks, voice)))
+    if not any(mention.role in ("expected", "reference") for mention in mentions):
+        titled = read_phrases(document.title[:300], voice)
+        mentions += titled if any(mention.role in ("expected", "reference") for mention in titled) else []
+    return list(dict.fromkeys(mentions))[:_MOST_MENTIONS], prints
+
+
+def _settled(mentions: list[Mention], said: list[Mention]) -> list[Mention]:
+    """A value that is merely stated is the wrong one, unless something else is: then it is the right one."""
+    stated = [each for each in said if each.role == "shown"]
+    known = mentions + [each for each in said if each.role != "shown"]
+    seen = {number for each in known if each.role in ("actual", "shown") for number in _numbers(each.text)}
+    has_right = any(each.role in ("expected", "reference") for each in known)
+    for each in stated:
+        if not seen or _numbers(each.text) <= seen:
+            known.append(each.model_copy(update={"role": "actual"}))
+        elif not has_right and len(stated) == 1:
+            known.append(each.model_copy(update={"role": "reference"}))
+    return known
+
+
+def _numbers(text: str) -> set[str]:
+    return {
+        number.lower().rstrip("0").rstrip(".") if "." in number else number.lower() for number in _token().findall(text)
+    }
+
+
+def _credible(mentions: list[Mention], repro: Repro) -> list[Mention]:
+    """Under "Expected" people also put logs and patches. With no "Actual" to match, a block must look like output."""
+    has_actual = any(mention.whole and mention.role == "actual" for mention in mentions)
+    return [
+        mention
+        for mention in mentions
+        if has_actual or mention.role == "shown" or shows_values(mention) or _is_printed_by(mention.text, repro)
+    ]
+
+
+def _is_printed_by(text: str, repro: Repro) -> bool:
+    """The script has the text's first word at the start of a string."""
+    word = _first_word().search(text[:200])
+    return word is not None and any(f"{mark}{word[0]}" in (repro.code or "") for mark in "\"'{")
+
+
+def _from_blocks(found: Sequence[Passage], repro: Repro, voice: Voice) -> Iterator[Mention]:
+    for passage in found[:_MOST_BLOCKS]:
         text = passage.block.text[:_BLOCK_LENGTH]
-        if passage.block.kind == "code" and not is_output(text) and not _is_labelled_output(text, repro):
+        if passage.block.kind == "code" and not _is_printed(text, repro):
             yield from _from_session(passage, repro)
-        elif not _listing().search(text) and (passage.role or not _about_the_system().search(passage.block.heading)):
+        elif (passage.role or not _about_the_system().search(passage.block.heading)) and not _listing().search(text):
             yield from _from_output(text, passage.role, passage.setting, repro, voice)
 
 
-def _is_labelled_output(text: str, repro: Repro) -> bool:
-    """`mean = 2.0` parses as Python, but is output where the script prints that label."""
-    lines = [line.partition("=") for line in text.split("\n") if line.strip()]
-    code = repro.code or ""
-    return all(
-        is_output(value) and any(f"{mark}{label.strip()}" in code for mark in "\"'{") for label, _, value in lines
-    )
+def _is_printed(text: str, repro: Repro) -> bool:
+    """`[1, 2]` and `mean = 2.0` parse as Python. The second is output where the script prints that label."""
+    if text.startswith(("import ", "from ", ">>>", "def ")):
+        return False
+    lines = (line.partition("=") for line in text.split("\n") if line.strip())
+    return is_output(text) or all(is_output(value) and _is_printed_by(label, repro) for label, _, value in lines)
 
 
 def shows_values(mention: Mention) -> bool:
@@ -116,7 +197,7 @@ def _from_session(passage: Passage, repro: Repro) -> Iterator[Mention]:
 
 def _from_output(text: str, role: Role | None, setting: str, repro: Repro, voice: Voice) -> Iterator[Mention]:
     code = (repro.code or "").lower()
-    kept = []
+    kept: list[str] = []
     for line in text.split("\n"):
         if _error_begins().search(line[:200]):
             break
@@ -143,9 +224,9 @@ def _from_remark(printed: str, remark: str, voice: Voice) -> list[Mention]:
     return read_phrases(remark.strip(), voice) if printed.strip() else []
 
 
-def from_prose(blocks: Sequence[Block], voice: Voice) -> Iterator[Mention]:
-    for block in blocks:
-        if block.kind != "prose" or block.is_heading or _about_the_system().search(block.heading):
+def _from_prose(blocks: Sequence[Block], voice: Voice) -> Iterator[Mention]:
+    for block in [block for block in blocks if block.kind == "prose" and not block.is_heading][:_MOST_BLOCKS]:
+        if _about_the_system().search(block.heading):
             continue
         default = _headed(block.heading.lower(), voice) if block.heading else None
         text = block.text[:_BLOCK_LENGTH]
@@ -154,9 +235,6 @@ def from_prose(blocks: Sequence[Block], voice: Voice) -> Iterator[Mention]:
         for sentence in sentences(text):
             is_version = _bare_version().match(sentence)
             yield from () if is_version or sentence.count("|") > 3 else read_phrases(sentence, voice, default)
-
-
-_bare_version = Pattern(r"[-*|\s]{0,6}[\w-]{1,20}\W{1,6}\d\.\d{1,2}\W{0,4}$")
 
 
 def _from_table(text: str, voice: Voice) -> Iterator[Mention]:
@@ -168,46 +246,3 @@ def _from_table(text: str, voice: Voice) -> Iterator[Mention]:
         if role and "version" not in title.lower():
             cells = (row[column] for row in rows[1:20] if column < len(row))
             yield from (Mention(role=role, text=cell) for cell in cells if is_output(cell))
-
-
-def from_comments(code: str, voice: Voice) -> tuple[list[Mention], int]:
-    """What stands beside or under each print, and how many prints there are."""
-    remarks = list(_remarks(code.split("\n")))[:_MOST_PRINTS]
-    mentions: list[Mention] = []
-    transcript = []
-    for place, (statement, comment) in enumerate(remarks):
-        found = _read_comment(statement, comment, voice) if comment else []
-        mentions += [each.model_copy(update={"place": place}) for each in found if each.role != "shown"]
-        seen = [each for each in found if each.role in ("shown", "actual")] or found[:1]
-        transcript.append(seen[0].text if seen else "")
-    if any(transcript) and any(mention.role == "actual" for mention in mentions) == bool(mentions):
-        mentions.append(Mention(role="shown", text="\n".join(filter(None, transcript)), whole=True))
-    return mentions, len(remarks)
-
-
-def _remarks(lines: Sequence[str]) -> Iterator[tuple[str, str]]:
-    for number, line in enumerate(lines):
-        if "print(" not in line or not _print().match(line):
-            continue
-        beside = _comment().match(line[:600]) if "#" in line else None
-        below = []
-        for following in lines[number + 1 : number + 12]:
-            if not following.lstrip().startswith("#"):
-                break
-            below.append(following.lstrip()[1:].removeprefix(" "))
-        yield line, "\n".join([*([beside[1]] if beside else []), *below])
-
-
-def _read_comment(statement: str, comment: str, voice: Voice) -> list[Mention]:
-    opener = _opener().match(comment)
-    text = comment[opener.end() if opener else 0 :].strip()
-    label = _first_string().search(statement)
-    if label and label[1].strip() and text.startswith(label[1].strip()):
-        text = text[len(label[1].strip()) :].lstrip(" :=")
-    if is_output(text):
-        return [Mention(role="shown", text=text)]
-    found = [each for line in text.split("\n") for each in read_phrases(line[:400], voice, "shown")]
-    is_contrasted = any(each.role in ("expected", "reference") for each in found)
-    return [
-        each.model_copy(update={"role": "actual"}) if each.role == "shown" and is_contrasted else each for each in found
-    ]

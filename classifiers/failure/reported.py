@@ -1,150 +1,134 @@
 """Reads what the reporter says went wrong, and what should have happened."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import islice
 
 from classifiers.facts import Repro, Signature
-from classifiers.failure import told
-from classifiers.failure.logs import find_failures, find_warnings
-from classifiers.failure.phrases import read_phrases
-from classifiers.failure.quoted import Passage, from_blocks, from_comments, from_prose, passages, shows_values
-from classifiers.failure.symptom import Failure, Mention, Symptom
+from classifiers.failure import complaints, told
+from classifiers.failure.errors import Errors, find_errors, wished_error, with_deaths
+from classifiers.failure.logs import find_warnings
+from classifiers.failure.quoted import Passage, find_mentions, passages, shows_values
+from classifiers.failure.symptom import Failure, Guess, Mention, Symptom
 from classifiers.failure.wording import Voice, sentences
 from classifiers.text.blocks import Document
+from classifiers.text.patterns import Pattern
 
 # A symptom travels in every job, and a report says what matters early.
-_MOST_FAILURES, _MOST_MENTIONS, _MOST_SENTENCES, _MOST_BLOCKS = 8, 40, 120, 60
-_DEATH_CLUES = ("seg", "sig", "bus e", "illegal", "abort", "exit", "return", "die", "crash", "quit", "termin", "kill")
-_DEATH_CLUES += ("down", "dump", "dead", "restart", "gone", "vanish", "disappear", "hang", "hung", "freez", "loop")
-_DEATH_CLUES += ("stuck", "never", "finish", "complete", "forever", "indefinite")
+_MOST_FAILURES, _MOST_SENTENCES, _MOST_BLOCKS = 8, 80, 60
+_GUESSES: dict[Guess, str] = {"indentation": "indentation", "imports": "import "}
+
+_unseeded = Pattern(r"(?:np|numpy)\.random\.(?:rand|normal|uniform|choice|perm|shuffle|default_rng\(\))|torch\.rand")
+_top_frame = Pattern(r"in <module>\n {1,8}([^\n]{1,300})")
+_call = Pattern(r"\b(?!print\b|repr\b)(\w{1,60})\(")
 
 
-@dataclass
-class _Errors:
-    suffered: list[Failure] = field(default_factory=list)
-    wished: list[Failure] = field(default_factory=list)
+@dataclass(frozen=True)
+class _Report:
+    document: Document
+    repro: Repro
+    signatures: Sequence[Signature]
+    voice: Voice
+    passages: list[Passage]
+    said: list[str]
+    """The title, then the sentences of the prose."""
+    lowered: list[str]
+    prose: str
+    comments: list[str]
 
 
 def read_symptom(document: Document, repro: Repro, signatures: Sequence[Signature]) -> Symptom:
     """A symptom serves to judge runs, so a report with nothing to run has none."""
     if not repro.can_run:
         return Symptom()
-    code, voice, blocks = repro.code or "", Voice(repro.modules), document.blocks[:_MOST_BLOCKS]
-    said = [
-        document.title,
-        *islice((each for b in blocks if b.kind == "prose" for each in sentences(b.text)), _MOST_SENTENCES),
-    ]
-    lowered = [sentence.lower() for sentence in said]
-    prose = "\n".join(lowered)
-    found = list(passages(blocks, voice))
-    errors = _errors(found, said, code, voice)
-    failures = _with_deaths(errors.suffered, lowered, signatures)
-
-    mentions, prints = from_comments(code, voice)
-    mentions += [*from_blocks(found, repro, voice), *from_prose(blocks, voice)]
-    mentions = _without_repeats(mentions + _from_title(document.title, mentions, voice))
-    is_quoting = any(map(shows_values, mentions))
+    report = _report(document, repro, signatures)
+    remarks = [line for line in report.comments if "Error" in line or "Exception" in line]
+    errors = find_errors(report.passages, report.said + remarks[:20], report.voice)
+    failures = with_deaths(errors.suffered, report.lowered, signatures)
+    if failures and all(each.kind == "exception" for each in failures) and told.is_too_lenient(report.lowered[0]):
+        return Symptom()
+    is_plain_failure = any(each.message or each.kind == "signal" for each in failures)
+    is_plain_failure &= not complaints.names_wrong_values(report.lowered[0])
+    mentions, prints = find_mentions(document, report.passages, repro, report.voice, only_blocks=is_plain_failure)
     has_expected = any(mention.role in ("expected", "reference") for mention in mentions)
-    if (
-        not failures
-        and not has_expected
-        and told.says_it_raises(lowered, voice)
-        and not told.wishes_for_an_error(prose)
-    ):
-        failures = [Failure(kind="exception")]
-
-    if not failures and not has_expected and "warn" in document.title.lower():
-        failures = find_warnings(document.text)
-
-    ids = {signature.id for signature in signatures if signature.strength != "mentioned"}
-    if failures:
-        wrong_values = "wrong-result" in ids and has_expected and not any(failure.message for failure in failures)
-    else:
-        is_told = "wrong-result" in ids or has_expected or is_quoting or told.complains_of_values(prose)
-        wrong_values = (is_told or told.says_they_should_agree(prose)) and "performance-regression" not in ids
-    return Symptom(
+    if not failures and not has_expected:
+        failures = _unnamed_failures(report)
+    symptom = Symptom(
         failure=failures[0] if failures else None,
         other_failures=tuple(failures[1:_MOST_FAILURES]),
-        wrong_values=wrong_values,
-        mentions=tuple(mentions if wrong_values else [each for each in mentions if _is_promised(each)]),
-        prints=prints if any(mention.place is not None for mention in mentions) else 0,
-        quality=told.wished_quality(prose + "\n" + _comments(code).lower()) if wrong_values else None,
-        should_agree=wrong_values and told.says_they_should_agree(prose),
-        differs_from=told.other_way(lowered) if wrong_values else None,
-        should_raise=_should_raise(errors, prose, is_settled=bool(failures) or has_expected),
-        intermittent=told.is_intermittent(prose),
-        script_in_doubt=any("indentation" in repair for repair in repro.repairs),
+        mentions=tuple(each for each in mentions if each.role == "expected" and each.whole),
+        should_raise=_should_raise(report, errors, is_settled=bool(failures) or has_expected),
+        intermittent=complaints.is_intermittent(report.prose) or _draws_unseeded(repro.code or ""),
+        guessed=tuple(guess for guess, word in _GUESSES.items() if any(word in each for each in repro.repairs)),
+        pass_in_doubt=_is_other_code(report),
     )
+    if is_plain_failure or not _is_about_values(report, failures, mentions, has_expected):
+        return symptom
+    return symptom.model_copy(update=_value_complaint(report, mentions, prints))
 
 
-def _errors(found: Sequence[Passage], said: Sequence[str], code: str, voice: Voice) -> _Errors:
-    """A program's own words outrank the reporter's, and those outrank a bare name."""
-    errors = _Errors()
-    for passage in found:
-        if passage.block.kind == "output":
-            failures = find_failures(passage.block.text)
-            is_wished = passage.role == "expected" or passage.is_another_librarys
-            is_wished &= not any(each.kind == "signal" for each in failures)
-            if passage.role == "expected" and any(each.function for each in failures):
-                continue  # Nobody writes out the frames of a wish: this may be the real error, under the wrong heading.
-            (errors.wished if is_wished else errors.suffered).extend(reversed(failures))
-    remarks = [line for line in _comments(code).split("\n") if "Error" in line or "Exception" in line]
-    quoted = [pair for sentence in (*said, *remarks[:20]) for pair in told.told_errors(sentence, voice)]
-    errors.wished += [failure for is_wished, failure in quoted if is_wished]
-    named = [failure for is_wished, failure in quoted if not is_wished]
-    errors.suffered += [failure for failure in named if failure.message and (failure.name or not errors.suffered)]
-    if not errors.suffered:
-        wished = {failure.name for failure in errors.wished}
-        errors.suffered = [failure for failure in named if failure.name not in wished]
-    return errors
+def _report(document: Document, repro: Repro, signatures: Sequence[Signature]) -> _Report:
+    code, voice, blocks = repro.code or "", Voice(repro.modules), document.blocks[:_MOST_BLOCKS]
+    prose = (
+        each for block in blocks if block.kind == "prose" and not block.is_heading for each in sentences(block.text)
+    )
+    said = [document.title[:300], *islice(prose, _MOST_SENTENCES)]
+    lowered = [sentence.lower() for sentence in said]
+    comments = [line.partition("#")[2].strip()[:600] for line in code.split("\n") if "#" in line][:_MOST_SENTENCES]
+    found = list(passages(blocks, repro, voice))
+    return _Report(document, repro, signatures, voice, found, said, lowered, "\n".join(lowered), comments)
 
 
-def _with_deaths(errors: list[Failure], lowered: Sequence[str], signatures: Sequence[Signature]) -> list[Failure]:
-    """Adds signals and hangs that are told in words. Where a log shows an exception, "crash" means that."""
-    likely = (sentence for sentence in lowered if any(clue in sentence for clue in _DEATH_CLUES))
-    deaths = [failure for sentence in likely for failure in told.told_deaths(sentence)]
-    if not deaths and any(each.id == "segfault" and each.strength != "mentioned" for each in signatures):
-        deaths = [Failure(kind="signal", name="SIGSEGV")]
-    has_signal = any(failure.kind == "signal" for failure in errors)
-    if errors:
-        deaths = [each for each in deaths if each.name not in ("", "SIGABRT") and not has_signal]
-    elif named := [each for each in deaths if each.name]:
-        deaths = named + [each for each in deaths if each.kind == "hang"]
-    elif any(each.kind == "signal" for each in deaths):
-        deaths = [each for each in deaths if each.kind != "crash"]
-    return list(dict.fromkeys(errors + deaths))
+def _unnamed_failures(report: _Report) -> list[Failure]:
+    """A warning that should not be there, or no more than "it raises"."""
+    if "warn" in report.lowered[0] and (warnings := find_warnings(report.document.text)):
+        return warnings
+    if told.says_it_raises(report.lowered, report.voice) and not told.wishes_for_an_error(report.prose):
+        return [Failure(kind="exception")]
+    return []
 
 
-def _comments(code: str) -> str:
-    return "\n".join(_comment_lines(code)) if "#" in code else ""
+def _should_raise(report: _Report, errors: Errors, *, is_settled: bool) -> str | None:
+    return wished_error(errors, "\n".join([report.prose, *report.comments]).lower(), is_settled=is_settled)
 
 
-def _comment_lines(code: str) -> Iterator[str]:
-    return (line.partition("#")[2].strip()[:600] for line in code.split("\n") if "#" in line)
+def _is_about_values(report: _Report, failures: list[Failure], mentions: list[Mention], has_expected: bool) -> bool:
+    ids = {signature.id for signature in report.signatures if signature.strength != "mentioned"}
+    title = report.lowered[0]
+    if "performance-regression" in ids or complaints.is_about_cost(title):
+        return False
+    if failures:
+        is_contrasted = has_expected and any(mention.role in ("actual", "shown") for mention in mentions)
+        return is_contrasted or complaints.names_wrong_values(title) or ("wrong-result" in ids and not failures[0].name)
+    is_quoted = has_expected or any(map(shows_values, mentions))
+    is_told = complaints.complains_of_values(report.prose) or complaints.says_they_should_agree(report.prose)
+    return "wrong-result" in ids or is_quoted or is_told
 
 
-def _from_title(title: str, mentions: Sequence[Mention], voice: Voice) -> list[Mention]:
-    """A title speaks loosely, so it counts only where the body is silent on what is right."""
-    if any(mention.role in ("expected", "reference") for mention in mentions):
-        return []
-    found = read_phrases(title[:300], voice)
-    return found if any(mention.role != "actual" for mention in found) else []
+def _value_complaint(report: _Report, mentions: list[Mention], prints: int) -> dict[str, object]:
+    words = "\n".join([report.prose, *report.comments]).lower()
+    return {
+        "wrong_values": True,
+        "mentions": tuple(mentions),
+        "prints": prints if any(mention.place is not None for mention in mentions) else 0,
+        "quality": complaints.wished_quality(words),
+        "should_agree": complaints.says_they_should_agree(words),
+        "differs_from": complaints.other_way(report.lowered),
+    }
 
 
-def _without_repeats(mentions: Sequence[Mention]) -> list[Mention]:
-    return list(dict.fromkeys(mentions))[:_MOST_MENTIONS]
+def _draws_unseeded(code: str) -> bool:
+    return ".rand" in code and "seed" not in code and bool(_unseeded().search(code))
 
 
-def _is_promised(mention: Mention) -> bool:
-    """Output that the script should give once it no longer fails."""
-    return mention.role == "expected"
-
-
-def _should_raise(errors: _Errors, prose: str, *, is_settled: bool) -> str | None:
-    """`is_settled` means that the report is plainly about something else than a missing error."""
-    if not told.wishes_for_an_error(prose) and (is_settled or not (errors.wished or told.misses_an_error(prose))):
-        return None
-    names = {failure.name for failure in errors.wished}
-    is_an_example = any(words in prose for words in ("for example", "e.g.", "such as", "or similar", " like "))
-    return names.pop() if len(names) == 1 and not is_an_example else ""
+def _is_other_code(report: _Report) -> bool:
+    """Whether the failure may belong to other code: a line that is commented out, or a larger program."""
+    if complaints.says_script_passes("\n".join([report.prose, *report.comments]).lower()):
+        return True
+    code = report.repro.code or ""
+    lines = (line.lstrip() for line in code.split("\n"))
+    if any(line.startswith("#") and "(" in line and "#" in line.lstrip("#") and "Error" in line for line in lines):
+        return True
+    frame = _top_frame().search(report.document.text) if "in <module>" in report.document.text else None
+    calls = _call().findall(frame[1]) if frame else []
+    return bool(calls) and not any(name in code for name in calls)

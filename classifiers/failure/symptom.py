@@ -5,6 +5,7 @@ from typing import Literal
 from classifiers.model import Model
 
 Role = Literal["shown", "actual", "expected", "reference"]
+Guess = Literal["indentation", "imports"]
 Quality = Literal["finite", "positive", "non-negative", "non-zero"]
 
 
@@ -56,8 +57,10 @@ class Symptom(Model):
     should_raise: str | None = None
     """The exception that the script ought to raise. Empty for any."""
     intermittent: bool = False
-    script_in_doubt: bool = False
-    """A repair had to guess at the script's meaning, so a new error may be ours."""
+    guessed: tuple[Guess, ...] = ()
+    """What a repair of the script had to guess at, so that a new error may be ours."""
+    pass_in_doubt: bool = False
+    """The failure may belong to other code than the script, so a pass proves nothing."""
 
     @property
     def failures(self) -> tuple[Failure, ...]:

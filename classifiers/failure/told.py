@@ -1,11 +1,10 @@
-"""Reads failures that are told in plain words, and the other things that a report says of its symptom."""
+"""Reads failures that are told in plain words."""
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Literal
 
-from classifiers.failure.logs import MESSAGE_LENGTH, is_exception_name, last_words
-from classifiers.failure.symptom import Failure, Quality
+from classifiers.failure.logs import MESSAGE_LENGTH, find_warnings, is_exception_name, last_words
+from classifiers.failure.symptom import Failure
 from classifiers.failure.wording import Voice
 from classifiers.text.patterns import Pattern
 
@@ -13,72 +12,76 @@ _PROCESS = r"(?:interpreter|process|kernel|python|session|runtime|program|script
 _SIGNAL_NUMBERS = {4: "SIGILL", 6: "SIGABRT", 7: "SIGBUS", 8: "SIGFPE", 11: "SIGSEGV"}
 _SIGNAL_WORDS = {"seg": "SIGSEGV", "sig": "", "bus": "SIGBUS", "ill": "SIGILL", "abo": "SIGABRT"}
 
+_death_clue = Pattern(
+    r"seg|sig[sabifn]|bus e|illegal|abort|exit|return code|die[sd]|crash|quit|termin|kill|down|dump|dead|restart|gone"
+    r"|vanish|disappear|h[au]ng|freez|e loop|s loop|stuck|never|finish|complete|forever|indefinite"
+)
 _named_signal = Pattern(
-    r"\b(?:seg(?:mentation)?[ -]?fault|sig(?:segv|abrt|bus|ill|fpe)\b|bus error|illegal instruction|abort(?:s|ed|ing)?\b)"
+    r"\b(?:seg(?:mentation)?[ -]?fault|sig(?:segv|abrt|bus|ill|fpe)\b|bus error|illegal instruction|abort(?:s|ed"
+    r"|ing)?\b)"
 )
 _numbered_signal = Pattern(
     r"\b(?:(?:exit|return)(?:s|ed)?(?: with)?(?: exit)?(?: code| status)?\W{1,3}(13[2-9]|-\d{1,2})|signal (\d{1,2}))\b"
 )
 _death = Pattern(
-    rf"\b{_PROCESS}(?: \w{{1,12}}){{0,2}} (?:die[sd]|crash(?:e[sd])?|exits|quits|terminates|restarts|disappears|vanishes|goes down|is (?:gone|dead))\b"
-    rf"|\b(?:kill(?:s|ed|ing)?|crash(?:es|ed|ing)?|terminat(?:es|ing)|(?:takes?|brings?|took|taking) down) (?:\w{{1,12}} ){{0,3}}{_PROCESS}\b"
-    rf"|\b(?:takes?|brings?|took|taking) (?:\w{{1,12}} ){{0,3}}{_PROCESS} down|\bcore[ -]dump|\bdumps core|\b(?:hard|native|fatal) crash"
-    rf"|\b(?:dead kernel|{_PROCESS} crash)|\b(?:crash\w{{0,3}}|dies|exits)\b[^.]{{0,40}}\b(?:no|without(?: an?y?)?) (?:python )?(?:traceback|exception|error|message)"
+    rf"\b{_PROCESS}(?: \w{{1,12}}){{0,2}} (?:die[sd]|crash(?:e[sd])?|exits|quits|terminates|restarts|disappears"
+    rf"|vanishes|goes down|is (?:gone|dead))\b"
+    rf"|\b(?:kill(?:s|ed|ing)?|crash(?:es|ed|ing)?|terminat(?:es|ing)|(?:takes?|brings?|took|taking) down) "
+    rf"(?:\w{{1,12}} ){{0,3}}{_PROCESS}\b"
+    rf"|\b(?:takes?|brings?|took|taking) (?:\w{{1,12}} ){{0,3}}{_PROCESS} down|\bcore[ -]dump|\bdumps core|\b"
+    rf"(?:hard|native|fatal) crash"
+    rf"|\b(?:dead kernel|{_PROCESS} crash)|\b(?:crash\w{{0,3}}|dies|exits)\b[^.]{{0,40}}\b(?:no|without"
+    rf"(?: an?y?)?) (?:python )?(?:traceback|exception|error|message)"
+)
+_script_ends = Pattern(
+    r"\b(?:script|program)(?: \w{1,12}){0,2} (?:crash|exits|dies|terminates)"
+    r"|crash\w{0,3} (?:\w{1,12} ){1,2}(?:script|program)"
 )
 _crash = Pattern(r"\bcrash(?:e[sd]|ing)?\b")
 _hang = Pattern(
     r"\b(?:hangs?|hanging|hung|deadlock\w{0,3}|freez(?:es|ing)|(?:infinite|endless) loop|(?:gets?|is|got) stuck"
-    r"|(?:never|(?:does|did) ?n[o']t(?: ever)?) (?:finish|terminate|complete)\w{0,2}|never (?:returns|ends|comes back)(?=[.,;:]|$| (?:when|for|with|on|if|and|under)\b)"
+    r"|(?:never|(?:does|did) ?n[o']t(?: ever)?) (?:finish|terminate|complete)\w{0,2}|never (?:returns|ends"
+    r"|comes back)(?=[.,;:]|$| (?:when|for|with|on|if|and|under)\b)"
     r"|(?:runs?|spins?|loops?|blocks?|waits?|sits?)(?: there)? (?:forever|indefinitely))\b"
 )
 _raising = Pattern(
-    r"\b(?:raises|throws|errors out|blows up|(?:g[eo]ts?|gives?|getting|fails with|hits?) (?:an?|this|the following) (?:\w{1,12} )?(?:error|exception))\b"
+    r"\b(?:raises|throws|errors out|blows up|(?:g[eo]ts?|gives?|getting|fails with|hits?) (?:an?|this"
+    r"|the following) (?:\w{1,12} )?(?:error|exception))\b"
 )
 _quoted_message = Pattern(
-    r"(?i)\b(?:fails?|failing|errors?|raises|throws|dies|crashes|complains|exception|message|says|get)\b[\w ]{0,24}[:,]? ?[`\"]([^`\"]{15,300})[`\"]"
+    r"(?i)\b(?:fails?|failing|errors?|raises|throws|dies|crashes|complains|exception|message|says"
+    r"|get)\b[\w ]{0,24}[:,]? ?[`\"]([^`\"]{15,300})[`\"]"
 )
 _exception = Pattern(
-    r"([`\"']?)(?:\b\w{1,40}\.){0,6}\b(\w{1,60}(?:Error|Exception))\b(?:(?:: |\(['\"])([^\n]{1,500}))?"
+    r"([`\"']?)(?:\b\w{1,40}\.){0,6}\b(\w{1,60}(?:Error|Exception))\b(?:(?:: |\(['\"])([^\n]{1,500})"
+    r"|`?[ ,:(]{1,3}(?:saying|that says|with the message|complaining)?:? ?[`\"]([^`\"]{8,300})[`\"])?"
 )
 _denied = Pattern(r"(?:\bno|\bnot|n't|\bwithout|\bnever|\bnor|\bavoids?|\bprevents?)(?: \w{1,12}){0,2} $")
 _forbidden = Pattern(
-    r"\b(?:should|must|ought|expect\w{0,3})\b.{0,40}(?:\bnot|n't|\bwithout|\bnever|\bno|\binstead of|\brather than)\b[^,;]{0,40}$|shouldn't[^,;]{0,40}$"
+    r"\b(?:should|must|ought|expect\w{0,3})\b.{0,40}(?:\bnot|n't|\bwithout|\bnever|\bno|\binstead of"
+    r"|\brather than)\b[^,;]{0,40}$|shouldn't[^,;]{0,40}$"
 )
 _wish_to_raise = Pattern(
-    r"\b(?:should|must|ought to|supposed to|expected to|expect(?:ed)? (?:\w{1,20} ){1,3}to|would be (?:better|nice|good) to)"
-    r"(?: (?:either|just|probably|really|instead|rather|simply|at least|always|also|have)){0,2} (?:raise|throw|error|be rejected|reject"
+    r"\b(?:should|must|ought to|supposed to|expected to|expect(?:ed)? (?:\w{1,20} ){1,3}to|would be (?:better"
+    r"|nice|good) to)"
+    r"(?: (?:either|just|probably|really|instead|rather|simply|at least|always|also|have)){0,2} (?:raise|throw"
+    r"|error|be rejected|reject"
     r"|fail (?:with|loudly|early)|(?:be|give|get|produce) an? (?:\w{1,12} ){0,2}`?\w{0,40}(?:error|exception))"
-    r"|\bexpect(?:ed|ing|s)?:? (?:to (?:get|see) )?an? (?:\w{1,12} ){0,2}`?\w{0,40}(?:error|exception)\b|\b(?:instead of|rather than) (?:raising|throwing|erroring|an error)"
+    r"|\bexpect(?:ed|ing|s)?:? (?:to (?:get|see) )?an? (?:\w{1,12} ){0,2}`?\w{0,40}(?:error|exception)\b|\b"
+    r"(?:instead of|rather than) (?:raising|throwing|erroring|an error)"
     r"|(?:error|exception)`? (?:should|must) be (?:raised|thrown)"
 )
+_lenient = Pattern(
+    r"^(?!.{0,300}(?:\bbut\b|\bthen\b|crash|fails? (?:with|when|on|for)))"
+    r".{0,300}?(?:\ballows\b|\baccepts\b|(?:does ?n[o']t|fails to|no longer) (?:raise|throw|reject))"
+)
 _fails_to_raise = Pattern(r"(?:(?:does|did) ?n[o']t|fails to|no longer) (?:raise|throw|error|reject)|silently accept")
-_complaint = Pattern(
-    r"\b(?:wrong\w{0,2}|incorrect\w{0,2}|inaccura\w{2}|imprecise|mismatch\w{0,3}|inconsisten\w{1,3}|disagree\w{0,4}|differ(?:s|ent|ently)?"
-    r"|discrepanc\w{1,3}|garbage|nans?|miscompil\w{1,5}|(?:not|n't|no longer) (?:match|agree|equal|the same)|loses|off by|unexpected (?:result|value|output)s?)\b"
-)
-_agreement = Pattern(
-    r"\b(?:should|must|ought to|expect\w{0,3}|supposed to)\b[^.]{0,50}\b(?:match|agree|be (?:the )?(?:same|equal|identical|equivalent)|the same\b|identical)"
-    r"|\b(?:two|both|these|they)\b(?: \w{1,12}){0,3} (?:differ|disagree|(?:do ?n[o']t|no longer) (?:match|agree)|are (?:different|not equal))"
-)
-_difference = Pattern(
-    r"\b(?:differ\w{0,5}|mismatch\w{0,2}|inconsisten\w{1,3}|disagree\w{0,4}|only|fine|correct\w{0,2}|right|vs|without|changes?|match)\b"
-)
-_quality = Pattern(
-    r"\b(?:should|must|ought to|expect\w{0,3}|supposed to)\b(?P<gap>[^.,;]{0,40}?)\b(?P<word>finite|positive|non-?negative|non-?zero|negative|zero|nans?|infs?)\b"
-)
-_not_finite = Pattern(
-    r"\b(?:returns?|returned|gives?|produc\w{1,3}|yields?|g[eo]ts?|getting|becomes?|outputs?|prints?|is|are|to|as) (?:an? |all )?`?-?(?:nan|inf)s?\b"
-    r"|^`?nans?`? (?:in|from|gradients?|when|for|with|values?|results?|outputs?)\b|\bnan`? (?:gradients?|results?|outputs?)\b"
-)
-_intermittent = Pattern(
-    r"\b(?:intermittent\w{0,2}|sporadic\w{0,4}|flak(?:y|ily)|occasional\w{0,2}|sometimes|non-?deterministic\w{0,4}|race condition|at random"
-    r"|randomly (?:crash|fail|hang|seg)\w{0,6}|every (?:few|other) runs?|(?:\d{1,3}|one|once) (?:\w{3,5} )?(?:in|out of) (?:every )?(?:\d{1,3}|two|three|five|ten) (?:runs|times|tries)"
-    r"|(?:% of|half) (?:the|of the) (?:time|runs)|not (?:on )?every (?:run|time)|now and then)\b"
-)
 
 
 def told_deaths(sentence: str) -> Iterator[Failure]:
     """Signals and hangs. The sentence is in lower case."""
+    if not _death_clue().search(sentence):
+        return
     if named := _affirmed(_named_signal, sentence):
         name = _SIGNAL_WORDS[named[0][:3]] or named[0].upper()
         yield Failure(kind="signal", name=name)
@@ -95,12 +98,7 @@ def told_deaths(sentence: str) -> Iterator[Failure]:
 
 def _says_only_crash(sentence: str) -> bool:
     """An exception ends a script too, so "my script crashes" says no more than "crash"."""
-    return bool(
-        re.search(
-            r"\b(?:script|program)(?: \w{1,12}){0,2} (?:crash|exits|dies|terminates)|crash\w{0,3} (?:\w{1,12} ){1,2}(?:script|program)",
-            sentence,
-        )
-    ) and not re.search(r"\b(?:no|without)\b", sentence)
+    return bool(_script_ends().search(sentence)) and not re.search(r"\b(?:no|without)\b", sentence)
 
 
 def told_errors(sentence: str, voice: Voice) -> Iterator[tuple[bool, Failure]]:
@@ -118,15 +116,19 @@ def told_errors(sentence: str, voice: Voice) -> Iterator[tuple[bool, Failure]]:
     if not is_named and (quoted := _quoted_message().search(sentence) if "`" in sentence or '"' in sentence else None):
         if words := last_words(quoted[1]):
             yield False, Failure(kind="signal", name="SIGABRT", message=words)
-        elif len(re.findall(r"\b[a-z]{2,20} ", quoted[1])) >= 3 and not voice.names_another_library(
-            lowered[: quoted.start(1)]
+        elif "Warning: " in quoted[1]:
+            yield from ((False, warning) for warning in find_warnings(quoted[1]))
+        elif (
+            "exit code" not in quoted[1]
+            and len(re.findall(r"\b[a-z]{2,20} ", quoted[1])) >= 3
+            and not voice.names_another_library(lowered[: quoted.start(1)])
         ):
             yield False, Failure(kind="exception", message=quoted[1])
 
 
 def _message(found: re.Match[str]) -> str:
-    text = found[3] or ""
-    if quote := found[1]:
+    text = found[3] or found[4] or ""
+    if found[3] and (quote := found[1]):
         text = text.partition(quote)[0] if quote != "'" else text.rpartition(quote)[0]
     return text.strip(" `")[:MESSAGE_LENGTH]
 
@@ -140,49 +142,13 @@ def wishes_for_an_error(prose: str) -> bool:
     return bool(_wish_to_raise().search(prose))
 
 
+def is_too_lenient(title: str) -> bool:
+    """The complaint is that something is allowed, so an error in the report may be the wanted one."""
+    return bool(_lenient().search(title))
+
+
 def misses_an_error(prose: str) -> bool:
     return bool(_fails_to_raise().search(prose))
-
-
-def complains_of_values(prose: str) -> bool:
-    return bool(_complaint().search(prose))
-
-
-def says_they_should_agree(prose: str) -> bool:
-    return bool(_agreement().search(prose))
-
-
-def is_intermittent(prose: str) -> bool:
-    return bool(_intermittent().search(prose))
-
-
-def wished_quality(prose: str) -> Quality | None:
-    """As in "should be finite", "should never be negative", or a complaint of NaN."""
-    opposites: dict[str, Quality] = {"neg": "non-negative", "zer": "non-zero", "nan": "finite", "inf": "finite"}
-    direct: dict[str, Quality] = {
-        "finite": "finite",
-        "positive": "positive",
-        "nonnegative": "non-negative",
-        "nonzero": "non-zero",
-    }
-    for found in _quality().finditer(prose):
-        word, is_denied = found["word"].replace("-", ""), re.search(r"\b(?:not|never|no)\b|n't", found["gap"])
-        if is_denied and word[:3] in opposites:
-            return opposites[word[:3]]
-        if not is_denied:
-            return direct.get(word)
-    return "finite" if _not_finite().search(prose) else None
-
-
-def other_way(sentences: Iterable[str]) -> Literal["eager", "cpu"] | None:
-    """The way of running that the report contrasts with the failing one."""
-    for sentence in sentences:
-        if _difference().search(sentence):
-            if "cpu" in sentence and re.search(r"gpu|cuda", sentence):
-                return "cpu"
-            if re.search(r"\b(?:jit|jitted|jitting|eager|eagerly|disable_jit)\b", sentence):
-                return "eager"
-    return None
 
 
 def _affirmed(pattern: Pattern, sentence: str) -> re.Match[str] | None:

@@ -21,7 +21,8 @@ _ALWAYS_REFERENCES = (
     "mpmath|matlab|wolfram ?(?:alpha)?|mathematica|julia|(?:plain|pure) python|python's|math(?=\\.\\w| module)"
 )
 _OTHER_WAYS = (
-    r"eager(?:ly)?|un-?jitted|non-?jit(?:ted)?|uncompiled|no[ -]jit|(?:without|outside(?: of)?) (?:the )?(?:jax\.)?@?(?:jit|vmap)"
+    r"eager(?:ly)?|un-?jitted|non-?jit(?:ted)?|uncompiled|no[ -]jit|(?:without|outside(?: of)?) (?:the )?"
+    r"(?:jax\.)?@?(?:jit|vmap)"
     r"|jit (?:off|disabled)|disable_jit|finite differences?|reference"
 )
 
@@ -35,7 +36,8 @@ _wish = Pattern(
     r"|correct(?:ly)?|used to|previously|ground truth|by hand|analytically|mathematically|documented|docs? says?)\b"
 )
 _fault = Pattern(
-    r"\b(?:wrong(?:ly)?|incorrect(?:ly)?|unexpected(?:ly)?|bad|buggy|broken|bogus|garbage|not (?:as )?(?:expected|correct|right))\b"
+    r"\b(?:wrong(?:ly)?|incorrect(?:ly)?|unexpected(?:ly)?|bad|buggy|broken|bogus|garbage|not (?:as )?(?:expected"
+    r"|correct|right))\b"
 )
 _seen = Pattern(r"\b(?:actual(?:ly)?|observed|current(?:ly)?|got|get|gets|getting|now|instead|happen(?:s|ed))\b")
 _version = Pattern(r"(?<![\w.])v?(\d{1,2}\.\d{1,3}\.\d{1,3}(?:\.\d{1,2})?)(?!\w|\.\d)")
@@ -70,7 +72,7 @@ class Voice:
         wish, seen, fault = _last(_wish(), words), _last(_seen(), words), _last(_fault(), words)
         if fault >= max(wish, 0):
             return "actual"
-        if wish >= 0 and (wish > seen or " to " in words[wish : seen + 1] or words[wish:seen].count(" ") <= 1):
+        if wish >= 0 and (wish > seen or " to " in words[wish : seen + 1] or words[wish:seen].count(" ") <= 2):
             return "expected"
         reference, subject = _last(self._reference(), words), _last(self._subject(), words)
         if reference > subject:

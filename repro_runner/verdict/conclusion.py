@@ -4,9 +4,9 @@ from packaging.version import InvalidVersion, Version
 
 from repro_runner.result import Experiment, Result, Run, Verdict
 from repro_runner.verdict.evidence import Evidence, Side
-from repro_runner.verdict.judge import UNJUDGED_VALUES, WRONG_VALUES
-from repro_runner.verdict.repeats import attempts_to_clear
-from repro_runner.verdict.running import FELL_BACK, describe
+from repro_runner.verdict.judge import NOTHING_TO_FIND, UNJUDGED_VALUES, WRONG_VALUES
+from repro_runner.verdict.repeats import attempts_for_a_fix
+from repro_runner.verdict.running import describe
 from repro_runner.verdict.wanted import states_version
 
 Conclusion = tuple[Verdict, str]
@@ -23,7 +23,7 @@ def conclude(evidence: Evidence) -> Result:
         verdict=verdict,
         reason=reason,
         package=next(iter(sides[0].built.packages), None),
-        runs=(*(run for side in sides for run in (side.run, *side.seen.controls)), *evidence.other_runs),
+        runs=(*(side.run for side in sides), *evidence.other_runs),
         notes=tuple(dict.fromkeys(_notes(evidence, sides)))[:_MOST_NOTES],
         experiments=(_PRECISION,) if evidence.only_rounding else (),
     )
@@ -55,35 +55,40 @@ def _after_reproducing(evidence: Evidence, reported: Side) -> Conclusion:
             "and right at the highest, which points to rounding and not to a bug."
         )
     detail = f" in {run.failures} of {run.attempts} runs" if run.failures < run.attempts else ""
-    detail = f" ({run.summary})" if reported.seen.execution.limit else detail
-    opening = f"Reproduced on {_on(reported)}{detail}"
-    if evidence.is_latest:
-        return "reproduced", f"{opening}, the latest release."
+    opening = f"Reproduced on {_on(reported)}" + (f" ({run.summary})" if reported.seen.execution.limit else detail)
     if not latest:
-        return "reproduced", f"{opening}; the latest release could not be tried."
-    name = _latest_name(reported, latest)
-    if latest.run.outcome == "same-failure":
-        return "reproduced", f"{opening}, and on {name.removesuffix(',')}."
-    if latest.run.outcome == "passed":
-        return "fixed" if _proves_a_fix(
-            evidence, reported, latest
-        ) else "reproduced", f"{opening}; {name} {_does(latest.run)}."
-    if latest.run.summary in (UNJUDGED_VALUES, WRONG_VALUES):
-        # Saying "reproduced" of the latest release would be as much a guess as saying "fixed".
-        doubt = (
-            "the report does not say what they should be" if not evidence.knows_right else "they could not be judged"
-        )
-        return "inconclusive", f"{opening}; {name} prints other values, and {doubt}."
-    how = f"fails in another way ({latest.run.summary})" if latest.run.outcome == "other-failure" else _does(latest.run)
-    return "reproduced", f"{opening}; {name} {how}, so a fix could not be checked."
+        rest = ", the latest release" if evidence.is_latest else "; the latest release could not be tried"
+        return "reproduced", f"{opening}{rest}."
+    if latest.run.outcome == "same-failure" and describe(latest.built) == describe(reported.built):
+        return "reproduced", f"{opening}{', the latest release' if latest.built.exact else ''}."
+    verdict, rest = _about_latest(evidence, reported, latest)
+    return verdict, f"{opening}{rest}."
 
 
-def _proves_a_fix(evidence: Evidence, reported: Side, latest: Side) -> bool:
-    is_enough = latest.run.attempts >= attempts_to_clear(reported.run)
-    if reported.seen.execution.limit:
-        # A script that only just beats our limit says nothing about one that only just missed it.
-        is_enough &= latest.seen.execution.seconds < reported.seen.execution.seconds / 2
-    return latest.built.exact and is_enough and not _is_ahead(evidence, latest)
+def _about_latest(evidence: Evidence, reported: Side, latest: Side) -> Conclusion:
+    run, name = latest.run, _latest_name(reported, latest)
+    if run.outcome == "same-failure":
+        return "reproduced", f" and on {name.removesuffix(',')}"
+    if run.outcome == "passed":
+        doubt = _doubt_about_a_fix(evidence, reported, latest)
+        return "reproduced" if doubt else "fixed", f"; {name} {run.summary}{f', but {doubt}' if doubt else ''}"
+    if run.summary in (UNJUDGED_VALUES, WRONG_VALUES):
+        # Its values changed, and "reproduced" would be as much a guess about that release as "fixed".
+        return "inconclusive", f"; {name} prints other values, which could not be confirmed as right"
+    how = f"fails in another way ({run.summary})" if run.summary[0].isupper() else _does(run)
+    return "reproduced", f"; {name} {how}, so a fix could not be checked"
+
+
+def _doubt_about_a_fix(evidence: Evidence, reported: Side, latest: Side) -> str | None:
+    if not latest.built.exact:
+        return "it may not be the latest release"
+    if _is_ahead(evidence, latest):
+        return "the reporter's version is newer still"
+    if latest.run.attempts < attempts_for_a_fix(evidence.job.symptom, reported.run):
+        return "time ran out before enough runs could confirm it"
+    if reported.seen.execution.limit and latest.seen.execution.seconds > reported.seen.execution.seconds / 2:
+        return "only just within our time limit"
+    return None
 
 
 def _is_ahead(evidence: Evidence, latest: Side) -> bool:
@@ -107,7 +112,7 @@ def _only_on_latest(evidence: Evidence, latest: Side) -> Conclusion:
             f"Reproduced on {_on(latest)}, the latest release; the reported versions could not be installed.",
         )
     how = f"on {describe(reported.built)} the script {_does(reported.run)}"
-    if evidence.is_faithful and reported.run.outcome == "passed":
+    if not evidence.unlike_reported and reported.run.outcome == "passed":
         return "inconclusive", f"The failure shows on the latest release, {name}, but not on the reported one: {how}."
     return "reproduced", f"Reproduced on {_on(latest)}, the latest release; {how}."
 
@@ -116,8 +121,10 @@ def _after_passing(evidence: Evidence, reported: Side) -> Conclusion:
     name, run = describe(reported.built), reported.run
     if gap := evidence.gap:
         return "inconclusive", f"Passes on {name}, but the report is about {gap.theirs} and the run was on {gap.ours}."
-    if not evidence.is_faithful:
-        return "inconclusive", f"Passes on {name}, but {_why_unfaithful(evidence, reported)}."
+    if evidence.unlike_reported:
+        return "inconclusive", f"Passes on {name}, but {evidence.unlike_reported}."
+    if evidence.job.symptom.pass_in_doubt:
+        return "inconclusive", f"Passes on {name}, but the script may not be the code that failed for the reporter."
     times = f" in all {run.attempts} runs" if run.attempts > 1 else ""
     return "not-reproduced", f"Not reproduced: the script {_does(run)} on {_on(reported)}{times}."
 
@@ -126,26 +133,20 @@ def _after_another_failure(evidence: Evidence, reported: Side) -> Conclusion:
     what = f"The script fails on {_on(reported)} with {reported.run.summary}"
     if (gap := evidence.gap) and gap.explains_errors:
         return "inconclusive", f"{what}, but the report is about {gap.theirs} and the run was on {gap.ours}."
-    if not evidence.is_faithful:
-        return "inconclusive", f"{what}, but {_why_unfaithful(evidence, reported)}."
+    if evidence.unlike_reported:
+        return "inconclusive", f"{what}, but {evidence.unlike_reported}."
     return "different-failure", f"{what}, which is not the reported failure."
-
-
-def _why_unfaithful(evidence: Evidence, reported: Side) -> str:
-    if not states_version(evidence.job, reported.built.packages):
-        return "the report gives no version"
-    if evidence.job.environment.unreleased:
-        return "the report is about an unreleased build"
-    return "the reported versions could not be had"
 
 
 def _does(run: Run) -> str:
     """Completes "the script ..."."""
     if run.summary == UNJUDGED_VALUES:
         return "runs, but its values could not be judged"
-    if run.summary == "runs to its end":
+    if run.summary == WRONG_VALUES:
+        return "prints other values than the report expects"
+    if run.summary == NOTHING_TO_FIND:
         return "runs to its end, and the report names no failure to look for"
-    if run.summary == FELL_BACK or run.summary.split(" ")[0].islower():
+    if run.summary[0].islower():
         return run.summary
     return f"fails with {run.summary}" + (", which could not be matched to the report" * (run.outcome == "unjudged"))
 
@@ -169,9 +170,12 @@ def _notes(evidence: Evidence, sides: list[Side]) -> list[str]:
     if evidence.reported and not states_version(job, first.built.packages) and first.built.exact:
         chosen = "the latest" if evidence.is_latest else "the latest on the day of the report"
         notes.append(f"The report gives no version, so the run used {describe(first.built)}, {chosen}.")
-    elif evidence.reported and job.environment.unreleased and not first.built.notes:
+    elif (
+        evidence.reported
+        and not job.environment.unreleased.keys().isdisjoint(first.built.packages)
+        and first.built.exact
+    ):
         notes.append(f"The reporter's build is not a release; {describe(first.built)} stands in for it.")
     if (gap := evidence.gap) and first.run.outcome not in ("passed", "other-failure"):
         notes.append(f"The report is about {gap.theirs}; the run was on {gap.ours}.")
-    notes += [evidence.build_error] if evidence.build_error else []
     return [*notes, *(note for side in sides for note in side.built.notes), *evidence.notes]

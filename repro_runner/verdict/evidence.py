@@ -25,18 +25,15 @@ class Side:
 class Evidence:
     job: Job
     """Sharpened by the run that showed the failure, if one did."""
-    reported: Side | None
-    latest: Side | None
+    reported: Side | None = None
+    latest: Side | None = None
     """None where it could not be built, or is the very environment of `reported`."""
-    is_faithful: bool = True
-    """`reported` has the very versions that the reporter states."""
     is_latest: bool = False
     """`reported` is the latest release, too."""
+    unlike_reported: str | None = None
+    """Why `reported` may not be the environment that failed."""
     gap: Gap | None = None
-    build_error: str | None = None
     only_rounding: bool = False
     """The wrong values come right at the highest matmul precision."""
-    knows_right: bool = True
-    """Something says what the right behaviour is."""
     other_runs: list[Run] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)

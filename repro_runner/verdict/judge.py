@@ -5,17 +5,19 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from classifiers.failure.logs import final_exceptions, find_failures, find_warnings, last_words
-from classifiers.failure.sameness import compare_chains, quotes, same_type
+from classifiers.failure.sameness import Likeness, compare_chains, quotes, same_type
 from classifiers.failure.symptom import Failure, Mention, Symptom
 from repro_runner.job import Job
 from repro_runner.lab import Execution
 from repro_runner.result import Outcome
 from repro_runner.verdict.excuses import find_excuse, is_api_change
 from repro_runner.verdict.script import read_script
-from repro_runner.verdict.values.judging import has_expectation, judge_values
+from repro_runner.verdict.values.judging import has_expectation, is_as_quoted, judge_values
 
 WRONG_VALUES = "wrong values"
 UNJUDGED_VALUES = "values not judged"
+NOTHING_TO_FIND = "runs to its end"
+_ASSERTION_FAILS = "fails its own assertion"
 # What the kernel sends for a resource limit or a filtered system call, and what only another process sends.
 _OUTSIDE_SIGNALS = ("SIGKILL", "SIGSYS", "SIGXCPU", "SIGXFSZ", "SIGTERM", "SIGINT", "SIGHUP", "SIGPIPE", "SIGALRM")
 _SOUNDS_LIKE_AN_ERROR = re.compile(r"Traceback \(most|\b[A-Z]\w{2,60}(?:Error|Exception)\b")
@@ -40,10 +42,12 @@ def judge(job: Job, execution: Execution) -> Judgement:
 def calibrated(job: Job, execution: Execution) -> Job:
     """The job, sharpened by a run that showed its failure: other releases are then held to what that run did."""
     symptom, seen = job.symptom, _failures(execution)
-    if seen and compare_chains(symptom.failures, seen) == "same":
+    if seen and judge(job, execution) in (("same-failure", seen[-1].name), ("same-failure", _ASSERTION_FAILS)):
         precise = [failure for failure in symptom.failures if failure.message]
         update = {"failure": seen[-1], "other_failures": tuple(precise), "wrong_values": False}
-    elif not seen and symptom.wrong_values and has_expectation(job, execution.stdout):
+    elif not seen and (
+        symptom.should_raise is not None or (symptom.wrong_values and has_expectation(job, execution.stdout))
+    ):
         update = {"mentions": (Mention(role="shown", text=execution.stdout, whole=True), *symptom.mentions)}
     else:
         return job
@@ -73,13 +77,18 @@ def _judge_failure(job: Job, execution: Execution, seen: Sequence[Failure]) -> J
         return Judgement("unjudged", excuse.summary)
     if _is_wanted_error(symptom, last):
         return Judgement("passed", f"raises {last.name}, as it should")
-    if _is_failed_check(job, last):
-        return Judgement("same-failure", "its assertion fails")
+    if _is_failed_check(job, last, likeness):
+        return Judgement("same-failure", _ASSERTION_FAILS)
     if symptom.wrong_values and not symptom.failure and _was_wrong_before_it_stopped(job, execution):
         return Judgement("same-failure", WRONG_VALUES)
     knows_better = symptom.failure or symptom.wrong_values
-    is_clear = knows_better and likeness == "different" and not symptom.script_in_doubt
+    is_clear = knows_better and likeness == "different" and not _may_be_our_repair(symptom, last)
     return Judgement("other-failure" if is_clear else "unjudged", last.name)
+
+
+def _may_be_our_repair(symptom: Symptom, last: Failure) -> bool:
+    is_a_missing_name = last.name in ("AttributeError", "ImportError")
+    return "indentation" in symptom.guessed or ("imports" in symptom.guessed and is_a_missing_name)
 
 
 def _credible(symptom: Symptom, last: Failure, *, excused: bool) -> list[Failure]:
@@ -99,16 +108,15 @@ def _is_wanted_error(symptom: Symptom, last: Failure) -> bool:
     return last.name != "AssertionError" and "INTERNAL" not in last.message
 
 
-def _is_failed_check(job: Job, last: Failure) -> bool:
-    """The script's own check of values fails, where the report quotes no other error."""
+def _is_failed_check(job: Job, last: Failure, likeness: Likeness) -> bool:
+    """The script's own check of values fails, in a report about values or about that check."""
     if last.name != "AssertionError" or not read_script(job.script).has_asserts:
         return False
     is_own = last.function == "<module>" or last.function.startswith(("assert", "_assert", "compare"))
     is_own = is_own or f"def {last.function}(" in job.script
-    symptom = job.symptom
-    quotes_another = any(failure.name not in ("", "AssertionError") for failure in symptom.failures)
-    is_about_values = symptom.wrong_values or any(failure.name == "AssertionError" for failure in symptom.failures)
-    return is_own and is_about_values and not quotes_another and not any(f.message for f in symptom.failures)
+    if any(failure.message for failure in job.symptom.failures):
+        return is_own and likeness == "unsure" and not last.message
+    return is_own and (job.symptom.wrong_values or not job.symptom.failure)
 
 
 def _was_wrong_before_it_stopped(job: Job, execution: Execution) -> bool:
@@ -131,23 +139,26 @@ def _judge_ending(job: Job, execution: Execution) -> Judgement:
         return Judgement("unjudged", f"exits with code {execution.exit_code}")
     if values == "right":
         return Judgement("passed", "passes")
-    return _judge_silence(job)
+    return _judge_silence(job, execution.stdout)
 
 
-def _judge_silence(job: Job) -> Judgement:
+def _judge_silence(job: Job, stdout: str) -> Judgement:
     """Nothing failed, and the values say nothing."""
     symptom = job.symptom
     if symptom.should_raise is not None and not symptom.failure:
-        return Judgement("same-failure", "raises no error")
+        # Other output than the reporter's may mean that the input is now handled instead of refused.
+        return (
+            Judgement("same-failure", "raises no error")
+            if is_as_quoted(job, stdout)
+            else Judgement("unjudged", UNJUDGED_VALUES)
+        )
     if symptom.wrong_values:
-        return Judgement("passed", "passes") if _checks_itself(job) else Judgement("unjudged", UNJUDGED_VALUES)
-    return Judgement("passed", "passes") if symptom.failure else Judgement("unjudged", "runs to its end")
-
-
-def _checks_itself(job: Job) -> bool:
-    """Asserts are the test only where the reporter points to no printed value."""
-    script = read_script(job.script)
-    return script.has_asserts and not (script.prints and any(mention.whole for mention in job.symptom.mentions))
+        return (
+            Judgement("passed", "passes")
+            if read_script(job.script).is_a_test
+            else Judgement("unjudged", UNJUDGED_VALUES)
+        )
+    return Judgement("passed", "passes") if symptom.failure else Judgement("unjudged", NOTHING_TO_FIND)
 
 
 def _has_answer(job: Job, execution: Execution, is_right: bool) -> bool:
@@ -177,11 +188,9 @@ def _judge_caught(job: Job, execution: Execution) -> Judgement | None:
 
 
 def _is_quoted(failure: Failure, job: Job, log: str) -> bool:
-    return (
-        bool(read_script(job.script).handlers)
-        and quotes(log, failure.message)
-        and not quotes(job.script, failure.message)
-    )
+    """The message is there without its type, as `print(error)` leaves it."""
+    may_be_bare = read_script(job.script).handlers or not failure.name
+    return bool(may_be_bare) and quotes(log, failure.message) and not quotes(job.script, failure.message)
 
 
 def _sounds_like_an_error(job: Job, execution: Execution) -> bool:

@@ -7,12 +7,9 @@ from dataclasses import dataclass, replace
 from repro_runner.job import Device, Job
 from repro_runner.lab import Built, Execution, Lab, Progress, Trial
 from repro_runner.result import Role, Run
-from repro_runner.verdict.judge import UNJUDGED_VALUES, WRONG_VALUES, Judgement, judge
-from repro_runner.verdict.values.agreement import judge_pairs
-from repro_runner.verdict.values.printed import read_printed
+from repro_runner.verdict.judge import Judgement, judge
 from repro_runner.verdict.wanted import device_for
 
-FELL_BACK = "falls back to the CPU"
 # One sighting of the failure outweighs any number of passes, and a pass counts only if every attempt passed.
 _WEIGHT = ("same-failure", "other-failure", "broken-environment", "limit", "unjudged", "passed")
 
@@ -22,7 +19,6 @@ class Observation:
     run: Run
     execution: Execution
     """The attempt that the run's outcome rests on."""
-    controls: tuple[Run, ...] = ()
 
     def joined(self, other: "Observation") -> "Observation":
         """With further attempts at the same thing."""
@@ -51,8 +47,7 @@ def run_script(
     `variables` are added to the job's. Without a `device` it is the reporter's kind.
     """
     trial = make_trial(job, device or device_for(job, lab), variables or {}, masked_libraries)
-    seen = Bench(job, lab, built, progress).until_it_fails(trial, role, attempts)
-    return seen.run.model_copy(update={"variation": variation})
+    return Bench(job, lab, built, progress).until_it_fails(trial, role, attempts, variation).run
 
 
 def make_trial(job: Job, device: Device, variables: Mapping[str, str], masked_libraries: Sequence[str] = ()) -> Trial:
@@ -74,58 +69,37 @@ class Bench:
     """On the monotonic clock. No repeat starts after it."""
 
     def once(self, trial: Trial, role: Role, variation: str | None = None) -> Observation:
-        return self.judged(self._execute(trial, variation), trial, role, variation)
+        details = ", ".join(filter(None, (describe(self.built), trial.device.upper(), variation)))
+        self.progress(f"Running on {details}")
+        return self.judged(self.lab.run(self.built, trial), trial, role, variation)
 
-    def until_it_fails(self, trial: Trial, role: Role, attempts: int) -> Observation:
-        return self.repeated(self.once(trial, role), trial, attempts, while_it_passes=True)
+    def until_it_fails(self, trial: Trial, role: Role, attempts: int, variation: str | None = None) -> Observation:
+        return self.repeated(self.once(trial, role, variation), trial, attempts, while_it_passes=True)
 
     def repeated(self, seen: Observation, trial: Trial, attempts: int, *, while_it_passes: bool = False) -> Observation:
         """Brings the attempts up to this number."""
         while seen.run.attempts < attempts and time.monotonic() < self.deadline:
             if while_it_passes and seen.run.outcome != "passed":
                 break
-            seen = seen.joined(self.once(trial, seen.run.role))
+            seen = seen.joined(self.once(trial, seen.run.role, seen.run.variation))
         return seen
 
     def judged(self, execution: Execution, trial: Trial, role: Role, variation: str | None = None) -> Observation:
-        """Values that the report gives no way to judge are held against a control, where it names one."""
         judgement = judge(self.job, execution)
-        controls: tuple[Run, ...] = ()
         if _fell_back(trial, execution, judgement):
-            judgement = Judgement("broken-environment", FELL_BACK)
-        elif judgement.summary == UNJUDGED_VALUES and not variation and (control := self._control(trial)):
-            other = self._execute(*control)
-            judgement = _against_control(execution, other) or judgement
-            summary = "gives the values to compare with"
-            controls = (self._run(other, Judgement("unjudged", summary), "control", control[1]),)
-        return Observation(self._run(execution, judgement, role, variation), execution, controls)
-
-    def _control(self, trial: Trial) -> tuple[Trial, str | None] | None:
-        differs_from = self.job.symptom.differs_from
-        if differs_from == "eager" and "jax" in self.built.versions and "JAX_DISABLE_JIT" not in trial.variables:
-            return replace(trial, variables={**trial.variables, "JAX_DISABLE_JIT": "1"}), "jit off"
-        if differs_from == "cpu" and trial.device == "gpu":
-            return replace(trial, device="cpu"), None
-        return None
-
-    def _execute(self, trial: Trial, variation: str | None) -> Execution:
-        self.progress(
-            f"Running on {describe(self.built)}, {trial.device.upper()}{f', {variation}' if variation else ''}"
-        )
-        return self.lab.run(self.built, trial)
-
-    def _run(self, execution: Execution, judgement: Judgement, role: Role, variation: str | None) -> Run:
-        return Run(
+            judgement = Judgement("broken-environment", "falls back to the CPU")
+        run = Run(
             role=role,
             versions=dict(self.built.versions),
             device=execution.device,
             outcome=judgement.outcome,
             summary=judgement.summary,
             output="\n".join(text.rstrip("\n") for text in (execution.stdout, execution.stderr) if text.strip()),
-            failures=judgement.outcome == "same-failure",
+            failures=int(judgement.outcome == "same-failure"),
             seconds=round(execution.seconds, 2),
             variation=variation,
         )
+        return Observation(run, execution)
 
 
 def describe(built: Built) -> str:
@@ -139,11 +113,3 @@ def _fell_back(trial: Trial, execution: Execution, judgement: Judgement) -> bool
     if trial.device != "gpu" or execution.device == "gpu" or judgement.outcome in ("same-failure", "limit"):
         return False
     return execution.exit_code == 0 or "falling back to cpu" in execution.stderr.lower()
-
-
-def _against_control(execution: Execution, control: Execution) -> Judgement | None:
-    ours, theirs = read_printed(execution.stdout), read_printed(control.stdout)
-    if control.exit_code != 0 or not ours.values or len(ours.items) != len(theirs.items):
-        return None
-    finding = judge_pairs(list(zip(ours.items, theirs.items, strict=True)))
-    return {"right": Judgement("passed", "passes"), "wrong": Judgement("same-failure", WRONG_VALUES)}.get(finding)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from packaging.version import InvalidVersion, Version
 
 from repro_runner.job import Device, Job
-from repro_runner.lab import Lab, NoIndexError, Wanted
+from repro_runner.lab import Built, Lab, NoIndexError, Wanted
 
 _NOT_PACKAGES = ("python", "driver", "cuda", "cudnn")
 _FORCES_THE_CPU = re.compile(
@@ -30,7 +30,8 @@ def device_for(job: Job, lab: Lab) -> Device:
 def states_version(job: Job, packages: Sequence[str]) -> bool:
     """NumPy's version does not date a report about JAX, but jax's does date one about Flax."""
     stated = job.environment.versions.keys()
-    return not packages or packages[0] in stated or ("jax" in packages and not stated.isdisjoint({"jax", "jaxlib"}))
+    is_on_jax = not {"jax", "flax", "optax", "equinox"}.isdisjoint(packages)
+    return not packages or packages[0] in stated or (is_on_jax and not stated.isdisjoint({"jax", "jaxlib"}))
 
 
 def wanted_reported(job: Job, lab: Lab) -> Wanted:
@@ -40,10 +41,22 @@ def wanted_reported(job: Job, lab: Lab) -> Wanted:
     pins = {name: version for name, version in environment.versions.items() if name not in _NOT_PACKAGES}
     if "jax" not in pins and "jaxlib" in pins:
         pins["jax"] = pins["jaxlib"]
-    if not packages or packages[0] in pins or "jax" in pins:
+    if states_version(job, packages):
         return Wanted(job.modules, pins, environment.versions.get("python"), _cuda(job, lab), job.as_of)
     day = min(filter(None, (job.reported_on, job.as_of)), default=None)
     return Wanted(job.modules, {}, None, _cuda(job, lab), day)
+
+
+def why_unlike_reported(job: Job, built: Built) -> str | None:
+    """Why this environment may not be the one that failed. Completes "it passes, but ..."."""
+    environment = job.environment
+    if not states_version(job, built.packages):
+        return "the report gives no version"
+    if not environment.unreleased.keys().isdisjoint({*built.packages, "jax", "jaxlib"} & built.versions.keys()):
+        return "the report is about an unreleased build"
+    if not set(environment.uncertain).isdisjoint(built.packages[:1]):
+        return "the report leaves it unclear which version fails"
+    return None if built.exact else "the reported versions could not be had"
 
 
 def wanted_latest(job: Job, lab: Lab) -> Wanted:

@@ -2,20 +2,35 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from repro_runner.verdict.script import Print
 from repro_runner.verdict.values.expectation import Finding
 from repro_runner.verdict.values.printed import Item, Printed, Value
-
-Pair = tuple[Item, Item]
 
 # Relative gaps. float32 rounding stays under the first; TF32 and real faults reach the second.
 _AGREE, _DISAGREE = 1e-5, 1e-3
 _UNCLEAR = 1e-4
 
 
+class Pair(NamedTuple):
+    one: Item
+    other: Item
+    trusted: Item | None = None
+    """Whichever of the two is the reference, if the script makes that plain."""
+
+    @property
+    def gap(self) -> float:
+        return _largest_gap(self.one, self.other)
+
+    def keeps_a_value_of(self, old: "Pair") -> bool:
+        """Two values may also come to agree because the good one went bad."""
+        candidates = [old.trusted] if old.trusted else [old.one, old.other]
+        return any(_largest_gap(self.one, candidate) <= _DISAGREE for candidate in candidates)
+
+
 def find_pairs(prints: Sequence[Print], output: Printed, *, told_to_agree: bool) -> list[Pair]:
-    """The values that the script prints in order to compare them. The trusted one of each pair is second."""
+    """The values that the script prints in order to compare them."""
     rows = output.rows
     if prints and rows and len(rows) % len(prints) == 0:
         rounds = (rows[start : start + len(prints)] for start in range(0, len(rows), len(prints)))
@@ -25,7 +40,7 @@ def find_pairs(prints: Sequence[Print], output: Printed, *, told_to_agree: bool)
     has_twins = any(one.is_twin_of(other) for one in shown[:8] for other in shown[:8])
     items = output.items if len(rows) == 1 else [row[-1] for row in rows]
     if len(items) == 2 and (told_to_agree or has_twins):
-        return [(items[0], items[1])]
+        return [Pair(items[0], items[1])]
     return []
 
 
@@ -33,22 +48,20 @@ def judge_pairs(pairs: Sequence[Pair], broken: Sequence[Pair] = ()) -> Finding:
     """`broken` holds the same pairs from a run that was wrong, and so shows how large a gap the report is about."""
     if not pairs:
         return "unknown"
-    now = max(gap(*pair) for pair in pairs)
+    now = max(pair.gap for pair in pairs)
     if len(broken) != len(pairs):
         return "right" if now <= _AGREE else "wrong" if now >= _DISAGREE else "unknown"
-    before = max(gap(*pair) for pair in broken)
+    before = max(pair.gap for pair in broken)
     if not before:
         return "unknown"
     if now >= min(before / 2, 10 * _DISAGREE):
         return "wrong"
     if now > min(before / 20, _DISAGREE):
         return "unknown"
-    # Two values may also agree because the good one went bad.
-    kept = (gap(pair[1], old[1]) <= _DISAGREE for pair, old in zip(pairs, broken, strict=True))
-    return "right" if all(kept) else "unknown"
+    return "right" if all(map(Pair.keeps_a_value_of, pairs, broken)) else "unknown"
 
 
-def gap(one: Item, other: Item) -> float:
+def _largest_gap(one: Item, other: Item) -> float:
     """The largest relative difference, from 0 to 1."""
     if len(one) != len(other):
         return 1.0
@@ -74,7 +87,7 @@ def _pairs_of_twins(prints: Sequence[Print], rows: Sequence[tuple[Item, ...]]) -
     cells = [
         cell
         for line, row in zip(prints, rows, strict=True)
-        for cell in reversed(list(zip(reversed(line.shown), reversed(row), strict=False)))
+        for cell in reversed(list(zip(reversed(line.shown), reversed(_parted(row, len(line.shown))), strict=False)))
     ][:64]
     pairs: list[Pair] = []
     taken: set[int] = set()
@@ -82,5 +95,16 @@ def _pairs_of_twins(prints: Sequence[Print], rows: Sequence[tuple[Item, ...]]) -
         free = (j for j in range(i + 1, len(cells)) if j not in taken and one.is_twin_of(cells[j][0]))
         if i not in taken and (j := next(free, None)) is not None:
             taken.add(j)
-            pairs.append((cells[j][1], item) if one.trust > cells[j][0].trust else (item, cells[j][1]))
+            other, twin = cells[j]
+            pairs.append(
+                Pair(item, twin, None if one.trust == other.trust else item if one.trust > other.trust else twin)
+            )
     return pairs
+
+
+def _parted(row: tuple[Item, ...], count: int) -> tuple[Item, ...]:
+    """A tuple of values prints as one item."""
+    if len(row) != 1 or len(row[0]) % count:
+        return row
+    size = len(row[0]) // count
+    return tuple(row[0][start : start + size] for start in range(0, len(row[0]), size))

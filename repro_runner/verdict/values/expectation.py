@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from classifiers.failure.symptom import Mention
-from repro_runner.verdict.values.closeness import Tolerance
+from repro_runner.verdict.values.closeness import ROUGHLY, Tolerance, is_far_nearer
 from repro_runner.verdict.values.printed import Item, Printed, View, read_printed
 
 Finding = Literal["right", "wrong", "unknown"]
@@ -15,7 +15,6 @@ Finding = Literal["right", "wrong", "unknown"]
 @dataclass(frozen=True)
 class Quote:
     mention: Mention
-    printed: Printed
     values: Item
     tolerance: Tolerance
 
@@ -54,15 +53,14 @@ class Expectation:
         right = [(mention, printed) for mention, printed in read if mention.role in ("expected", "reference")]
         wrong = [(mention, printed) for mention, printed in read if mention.role == "actual"]
         seen = [printed for mention, printed in read if mention.role in ("actual", "shown")]
-        self.tolerance = _separating([printed for _, printed in right], seen)
-        self.right = [self._quote(mention, printed) for mention, printed in right]
+        self.tolerance = _separating(Tolerance(), [printed for _, printed in right], seen)
+        self.right = [
+            Quote(mention, printed.values, _separating(ROUGHLY, [printed], seen) if mention.rough else self.tolerance)
+            for mention, printed in right
+        ]
         # In a list of cases the right ones are quoted on both sides.
-        quotes = (self._quote(mention, printed) for mention, printed in wrong)
+        quotes = (Quote(mention, printed.values, self.tolerance) for mention, printed in wrong)
         self.wrong = [quote for quote in quotes if not any(other.matches(quote.values) for other in self.right)]
-
-    def _quote(self, mention: Mention, printed: Printed) -> Quote:
-        tolerance = self.tolerance.roughly() if mention.rough and self.view == "numbers" else self.tolerance
-        return Quote(mention, printed, printed.values, tolerance)
 
     def judge(self, output: Printed, broken: Printed | None) -> Finding:
         """`broken` is what the script printed when it was wrong, if that is known and has this output's shape."""
@@ -79,7 +77,7 @@ class Expectation:
         return self._by_presence(output)
 
     def shows_wrong(self, output: Printed) -> bool:
-        return any(quote.places(output) for quote in self.wrong)
+        return bool(self.wrong) and all(quote.places(output) for quote in self.wrong)
 
     def _has_wrong_size(self, output: Printed) -> bool:
         """The report is about a shape or a length, and the output still has the wrong one."""
@@ -109,31 +107,35 @@ class Expectation:
         moved = {i for i, pair in enumerate(zip(before, after, strict=True)) if not self.tolerance.close(*pair)}
         mended = {i for quote in self.right for i in _mended(quote, output, before)}
         if not mended:
-            # Where what was broken already met the expectation, the report has been misread.
-            if not moved:
-                return "unknown" if self._is_all_expected(output) else "wrong"
-            return "wrong" if any(self._applies(quote, output) for quote in self.right) else "unknown"
+            return self._without_mending(output, before, moved)
         touched = [span for span in output.spans() if mended.intersection(span)]
-        if any(self._leaves_some(quote, output, touched) for quote in self.right):
+        if any(_leaves_some(quote, output, touched) for quote in self.right):
             return "wrong"
         if self._is_partly_mended(output, broken, moved):
             return "wrong" if self._by_presence(output) == "wrong" else "unknown"
-        strays = [i for i in moved - mended if not after[i].is_finite or any(i in span for span in touched)]
-        return "unknown" if strays else "right"
+        has_strays = any(not after[i].is_finite or any(i in span for span in touched) for i in moved - mended)
+        return "unknown" if has_strays or self._lacks_one(output) else "right"
 
-    def _applies(self, quote: Quote, output: Printed) -> bool:
-        return len(quote.values) == 1 or quote.could_be_in(output)
+    def _without_mending(self, output: Printed, before: Item, moved: set[int]) -> Finding:
+        if not moved:
+            # Where what was broken already met the expectation, the report has been misread.
+            is_misread = self._is_all_expected(output) and len(output.items) == len(output.rows)
+            return "unknown" if is_misread else "wrong"
+        after = output.values
+        applying = [quote for quote in self.right if len(quote.values) == 1 or quote.could_be_in(output)]
+        scalars = [quote.values[0] for quote in applying if len(quote.values) == 1]
+        # The reporter's figure may have been no more than an estimate.
+        is_nearly_there = any(is_far_nearer(goal, before[i], after[i]) for goal in scalars for i in moved)
+        return "wrong" if applying and not is_nearly_there else "unknown"
+
+    def _lacks_one(self, output: Printed) -> bool:
+        """An expected value is missing, and some result could be meant. It may also be about another input."""
+        is_absent = any(quote.mention.role == "expected" and self._is_absent(quote, output) for quote in self.right)
+        return is_absent and not self._is_all_expected(output)
 
     def _is_all_expected(self, output: Printed) -> bool:
         met = {i for quote in self.right for place in quote.places(output) for i in place}
-        return len(met) == len(output.values)
-
-    def _leaves_some(self, quote: Quote, output: Printed, touched: Sequence[range]) -> bool:
-        values = output.values
-        if quote.mention.every and len(quote.values) == 1:
-            scope = range(2) if len(values) == 2 else [i for span in touched for i in span]
-            return not all(quote.matches((values[i],)) for i in scope)
-        return quote.mention.role == "expected" and self._is_absent(quote, output)
+        return all(span.start in met for span in _last_of_each_line(output))
 
     def _is_partly_mended(self, output: Printed, broken: Printed, moved: set[int]) -> bool:
         """A result that the reporter calls wrong still stands. The values before it on a line are labels."""
@@ -152,13 +154,19 @@ class Expectation:
         if wrong:
             # Before a right value, the wrong one may be only the input, or a label.
             return "wrong" if not right or wrong[-1].stop > max(place.stop for place in right) else "unknown"
-        if any(self._is_absent(quote, output) and self._is_pointed(quote, output) for quote in self.right):
-            return "wrong"
+        missing = [quote for quote in self.right if self._is_absent(quote, output)]
+        if any(self._is_pointed(quote, output) for quote in missing) and not self._is_all_expected(output):
+            return "unknown" if self._is_nearly_there(output) else "wrong"
         if not right:
             return self._within_arrays(output)
-        if any(self._is_absent(quote, output) for quote in self.right):
+        if self._lacks_one(output):
             return "unknown"
         return "right" if self.wrong or self._covers_its_kind(output, right) else "unknown"
+
+    def _is_nearly_there(self, output: Printed) -> bool:
+        """A rough figure that is missed by less than half may still be the reporter's idea of the right value."""
+        goals = [quote.values[0] for quote in self.right if quote.mention.rough and len(quote.values) == 1]
+        return any(Tolerance(relative=0.5, near_zero=0.1).close(goal, seen) for goal in goals for seen in output.values)
 
     def _is_pointed(self, quote: Quote, output: Printed) -> bool:
         """There is little doubt which part of the output it speaks of."""
@@ -181,37 +189,38 @@ class Expectation:
 
 
 def _mended(quote: Quote, output: Printed, before: Item) -> list[int]:
-    after = output.values
-    changed = (
-        place
-        for place in quote.anywhere(output)
-        if not quote.matches(before[place.start : place.stop])
-        or not Tolerance().all_close(before[place.start : place.stop], after[place.start : place.stop])
-    )
-    return [i for place in changed for i in place if _is_nearer(quote, place, before, after)]
+    """The positions that now match the quote and did not before."""
+    places = quote.anywhere(output)
+    return [
+        i
+        for place in places
+        if _improved(quote, before[place.start : place.stop], output.values[place.start : place.stop])
+        for i in place
+    ]
 
 
-def _is_nearer(quote: Quote, place: range, before: Item, after: Item) -> bool:
+def _improved(quote: Quote, old: Item, new: Item) -> bool:
     """A rough value may fit both the old and the new one."""
-    old, new = before[place.start : place.stop], after[place.start : place.stop]
     exact = Tolerance()
     return not quote.matches(old) or (exact.all_close(quote.values, new) and not exact.all_close(quote.values, old))
 
 
+def _leaves_some(quote: Quote, output: Printed, touched: Sequence[range]) -> bool:
+    """After "both should be nan", one is not enough."""
+    if not quote.mention.every or len(quote.values) != 1:
+        return False
+    results = _last_of_each_line(output)
+    scope = [*touched, *(results if len(results) <= 2 and len(results[0]) == 1 else results[-1:])]
+    return not all(quote.matches((output.values[i],)) for span in scope for i in span)
+
+
 def _by_every(quote: Quote, output: Printed) -> Finding:
-    values = output.values
-    results = [[quote.matches((values[i],)) for i in span] for span in _last_of_each_line(output)]
-    if all(map(all, results)):
-        return (
-            "right" if len(values) == len(results) or len(results[-1]) > 1 or len(results) > 1 else _all(quote, values)
-        )
-    return "wrong" if len(results) <= 2 and len(set(map(len, results))) == 1 else "unknown"
-
-
-def _all(quote: Quote, values: Item) -> Finding:
-    if all(quote.matches((value,)) for value in values):
-        return "right"
-    return "wrong" if len(values) == 2 else "unknown"
+    results = [[quote.matches((output.values[i],)) for i in span] for span in _last_of_each_line(output)]
+    if not all(map(all, results)):
+        return "wrong" if len(results) <= 2 and len(set(map(len, results))) == 1 else "unknown"
+    # With one result, the other values on its line may be meant as well.
+    is_certain = sum(map(len, results)) > 1 or all(quote.matches((value,)) for value in output.values)
+    return "right" if is_certain else "unknown"
 
 
 def _last_of_each_line(output: Printed) -> list[range]:
@@ -222,10 +231,9 @@ def _last_of_each_line(output: Printed) -> list[range]:
     return ends
 
 
-def _separating(right: Sequence[Printed], seen: Sequence[Printed]) -> Tolerance:
+def _separating(tolerance: Tolerance, right: Sequence[Printed], seen: Sequence[Printed]) -> Tolerance:
     """Narrowed only where no larger difference explains the report."""
     pairs = [(one.values, other.values) for one in right for other in seen if len(one.values) == len(other.values)]
-    tolerance = Tolerance()
     if all(tolerance.all_close(*pair) for pair in pairs):
         for pair in pairs:
             tolerance = tolerance.separating(*pair)

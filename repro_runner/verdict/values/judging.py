@@ -18,6 +18,7 @@ _NOT_REPRODUCED = re.compile(
     r"\b(?:NOT[ _]REPRODUCED|NO (?:BUG|MISMATCH)|PASS(?:ED)?|(?i:not reproduced|no mismatch))\b"
 )
 _REPRODUCED = re.compile(r"\b(?:REPRODUCED|BUG|MISMATCH|FAIL(?:ED)?|WRONG)\b")
+_SPELLS_NAN = re.compile(r"(?m)^[^#\n]{0,300}[.'\"](?:nan|inf)\b")
 _HOLDS: dict[Quality, Callable[[float], bool]] = {
     "finite": lambda number: abs(number) < float("inf"),
     "positive": lambda number: 0 < number < float("inf"),
@@ -44,7 +45,12 @@ def judge_values(job: Job, stdout: str) -> Finding:
     own = _first(_by_checks(script, output, broken), _by_own_word(stdout, job.script))
     if own != "unknown" or expectation.right:
         return own
-    return _first(_by_quality(symptom.quality, output, broken), _by_likeness(expectation, output, broken))
+    # A script that spells out nan or inf may print them on purpose.
+    is_deliberate = symptom.quality == "finite" and not broken and _SPELLS_NAN.search(job.script)
+    return _first(
+        _by_quality(None if is_deliberate else symptom.quality, output, broken),
+        _by_likeness(expectation, output, broken),
+    )
 
 
 def has_expectation(job: Job, stdout: str) -> bool:
@@ -157,7 +163,7 @@ def _by_quality(quality: Quality | None, output: Printed, broken: Printed | None
         before = _lacking(quality, broken)
         if not before:
             return "unknown"
-        return "right" if not lacking else "wrong" if lacking >= before else "unknown"
+        return "right" if not lacking else "wrong" if lacking == before else "unknown"
     if not lacking:
         return "right"
     # Without the reporter's output, a zero or a minus sign may belong to an input.
