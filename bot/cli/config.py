@@ -10,7 +10,7 @@ from bot.policy.loading import POLICY_PATH, read_policy
 from bot.policy.model import Policy
 
 app = typer.Typer()
-config = typer.Typer(no_args_is_help=True)
+config = typer.Typer()
 app.add_typer(config, name="config", help=f"Check a repository's {POLICY_PATH}.")
 
 

@@ -3,7 +3,7 @@
 import typer
 
 app = typer.Typer()
-database = typer.Typer(no_args_is_help=True, help="Look after the server's database.")
+database = typer.Typer(help="Look after the server's database.")
 app.add_typer(database, name="database")
 
 

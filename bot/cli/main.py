@@ -1,9 +1,9 @@
 """The entry point. A command's module is imported only when that command runs, to keep start-up short."""
 
 import importlib
-import os
 import sys
 from collections.abc import Iterable
+from typing import NoReturn
 
 import typer
 
@@ -36,7 +36,7 @@ def _show_version(wanted: bool) -> None:
 
 
 def build_app(modules: Iterable[str]) -> typer.Typer:
-    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
     @app.callback()
     def triage(
@@ -50,12 +50,20 @@ def build_app(modules: Iterable[str]) -> typer.Typer:
 
 
 def main() -> None:
-    chosen = COMMANDS.get(sys.argv[1]) if len(sys.argv) > 1 else None
+    arguments = sys.argv[1:] or ["--help"]
+    chosen = COMMANDS.get(arguments[0])
+    app = build_app([chosen] if chosen else COMMANDS.values())
     try:
-        build_app([chosen] if chosen else COMMANDS.values())(prog_name="triage")
+        # Not standalone, so that a mistake in the arguments is one line like any other, not a boxed page.
+        sys.exit(app(arguments, prog_name="triage", standalone_mode=False))
     except TriageError as error:
-        sys.exit(f"triage: {' '.join(str(error).split())}")
-    except BrokenPipeError:
-        # The reader has gone, as with `| head`. Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(1)
+        _fail(str(error), 1)
+    except typer.Abort:
+        _fail("Stopped.", 1)
+    except typer.TyperException as error:
+        _fail(f"{error.format_message()} See `triage {arguments[0] + ' ' if chosen else ''}--help`.", 2)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    print(f"triage: {' '.join(message.split())}", file=sys.stderr)
+    sys.exit(status)

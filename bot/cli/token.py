@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from sqlalchemy import Engine
 
 app = typer.Typer()
-tokens = typer.Typer(no_args_is_help=True, help="Manage the tokens of self-hosted runners. Run it on the server.")
+tokens = typer.Typer(help="Manage the tokens of self-hosted runners. Run it on the server.")
 app.add_typer(tokens, name="token")
 
 Name = Annotated[str, typer.Argument(help="What to call the runner, such as h100-1.")]

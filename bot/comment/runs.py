@@ -35,7 +35,7 @@ def run_table(report: Report) -> RunTable | None:
     rows: dict[tuple[object, ...], tuple[str, ...]] = {}
     for run in runs:
         first, *others = (run.versions.get(package, "none") for package in packages)
-        first += f" ({run.role})" if run.role in ("reported", "latest") else ""
+        first += _role(run, first, report.environment.versions.get(packages[0]))
         row = (first, *others, run.device.upper(), _result(run))
         # A search can meet a release that the first runs already show.
         key = (*map(run.versions.get, packages), run.device, run.outcome, run.variation)
@@ -56,6 +56,15 @@ def _is_shown(run: Run, report: Report) -> bool:
     edges = [edge for edge in (report.first_bad, report.first_fixed) if edge]
     decided = run.outcome in ("passed", "same-failure")
     return decided and any(run.versions.get(edge.package) in (edge.previous, edge.version) for edge in edges)
+
+
+def _role(run: Run, version: str, stated: str | None) -> str:
+    if run.role != "reported":
+        return " (latest)" if run.role == "latest" else ""
+    if stated is None:
+        return ""
+    is_stated = version.startswith(f"{stated}.") or _in_order(version) == _in_order(stated)
+    return " (reported)" if is_stated else f" (for {stated})"
 
 
 def _in_order(version: str) -> Version:

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from bot.sources.decoding import SNIFF_BYTES, decode, wide_encoding
 from bot.sources.pasted import parse_pasted
@@ -80,7 +81,7 @@ def _within_limit(issue: Issue) -> Issue:
     return issue
 
 
-def _lines(stream: io.BufferedReader) -> Iterator[bytes | None]:
+def _lines(stream: "io.BufferedReader[Any]") -> Iterator[bytes | None]:
     """Each line, or None for one over the limit, which is skipped without being held in memory."""
     encoding = wide_encoding(stream.peek(SNIFF_BYTES)[:SNIFF_BYTES])
     # Latin-1 hands narrow bytes through untouched, so that each line is decoded on its own.
@@ -95,7 +96,7 @@ def _lines(stream: io.BufferedReader) -> Iterator[bytes | None]:
 
 
 @contextmanager
-def _opened(source: str) -> Iterator[io.BufferedReader]:
+def _opened(source: str) -> Iterator["io.BufferedReader[Any]"]:
     """The source's bytes, unzipped."""
     is_piped = source == STANDARD_INPUT
     with io.BufferedReader(io.FileIO(sys.stdin.fileno() if is_piped else source, closefd=not is_piped)) as stream:

@@ -21,7 +21,7 @@ VARIABLES = {variables!r}
 
 def values(text):
     found = re.findall(r"-?(?:\\d+\\.?\\d*(?:e[+-]?\\d+)?|\\b(?:nan|inf|true|false)\\b)", text.lower())
-    return [value if value in ("true", "false") else float(value) for value in found]
+    return [float(value.replace("true", "1").replace("false", "0")) for value in found]
 
 
 def test_regression(tmp_path):

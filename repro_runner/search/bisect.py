@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -81,10 +82,11 @@ class _Search:
         if not walk.edge.is_exact:
             self.notes += self._unsettled(walk)
             return None
-        try:
-            return self._attribute(walk)
-        except BudgetSpentError:
-            return self._jointly(walk)
+        with suppress(BudgetSpentError):
+            if boundary := self._attribute(walk):
+                return boundary
+        self.notes.append(self._jointly(walk))
+        return None
 
     def _attribute(self, walk: _Walk) -> Boundary | None:
         """Other packages may have moved across the same step. Holding them still shows whose change it was."""
@@ -100,7 +102,7 @@ class _Search:
             other = self._walk(package, bad, held=as_bad, furthest=as_good[package])
             if other.edge.is_exact:
                 return self._boundary(other)
-        return self._jointly(walk)
+        return None
 
     def _others_that_moved(self, walk: _Walk) -> list[str]:
         bad, good = (walk.seen[walk.edge.last_bad + step].versions for step in (0, 1))
@@ -148,9 +150,9 @@ class _Search:
         previous, version = (good, bad) if self.direction == "earlier" else (bad, good)
         return Boundary(package=walk.package, version=version, previous=previous)
 
-    def _jointly(self, walk: _Walk) -> None:
+    def _jointly(self, walk: _Walk) -> str:
         step = self._boundary(walk)
-        self.notes.append(
+        return (
             f"It {self._verb} between {step.package} {step.previous} and {step.version}, but "
             f"{' and '.join(self._others_that_moved(walk))} changed too, and no one package could be singled out."
         )

@@ -127,6 +127,6 @@ def _finding(start: Start, change: Change, run: Run) -> Experiment | None:
         return Experiment(kind="workaround", name=change.name, setting=setting or None) if cured else None
     signature = start.job.signatures[0]
     if run.outcome == "same-failure" or (run.outcome != "passed" and signature in signatures_in_log(run.output)):
-        name = f"{change.name}, the same script fails with the same signature, `{signature}`"
+        name = f"it passes on a healthy stack, and fails with the same signature (`{signature}`) {change.name}"
         return Experiment(kind="lead", name=name)
     return None

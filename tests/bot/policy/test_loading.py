@@ -32,7 +32,7 @@ def test_a_repository_can_only_tighten_the_operators_limits():
         ('labels:\n  "triage: segfualt": x', r"line 2: .* did you mean `triage: segfault`\?"),
         ('labels:\n  "triage: hang": [x]', r"line 2: `labels.triage: hang`: expected a label name"),
         ("signatures:\n  - id: own\n    title: Own\n    patterns: ['(']", r"line 4: `signatures.0.patterns"),
-        ("signatures:\n  - id: own", r"line 2: `signatures.0.title`: Field required"),
+        ("signatures:\n  - id: own", r"line 2: `signatures.0.patterns`: Field required"),
         ("mode: comment\nmode: dry-run", r"line 2: `mode` is set twice"),
         ("version: 2", r"line 1: `version`: .*upgrade"),
         ("run:\n\twho: everyone", r"line 2: found character"),
