@@ -78,6 +78,8 @@ def missing_inputs(tree: ast.Module, names: Names, code: str, issue_text: str) -
         yield f"the data at {short(path)}" if "://" in path else f"the file {short(path)}"
     if ("sys.argv[1]" in code and "len(sys.argv)" not in code) or any(map(_is_required_argument, names.calls)):
         yield "the command-line arguments"
+    if "input" not in names.defined and any(dotted_name(call.func) == "input" for call in names.calls):
+        yield "what is typed at the keyboard"
     if "..." in code and any(map(_is_elided, ast.walk(tree))):
         yield "the code that `...` stands for"
 
