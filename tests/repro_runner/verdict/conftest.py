@@ -1,0 +1,1 @@
+from tests.support.lab import installed_lab, lab  # noqa: F401

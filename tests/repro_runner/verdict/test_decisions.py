@@ -1,0 +1,194 @@
+"""Situations that a test machine cannot be made to produce: a GPU, a rare crash, a broken release, no sandbox."""
+
+from datetime import date
+from itertools import cycle
+from pathlib import Path
+
+import pytest
+
+from classifiers.facts import Environment
+from classifiers.failure.symptom import Failure, Mention, Symptom
+from repro_runner.job import Job, Limits
+from repro_runner.lab import BuildError, Built, Execution, Gpu, NoSandboxError, Release
+from repro_runner.verdict.replay import replay
+
+RELEASES = ("0.5.0", "0.6.0", "0.7.0", "0.8.0")
+CRASH = Symptom(failure=Failure(kind="signal", name="SIGSEGV"))
+VALUES = Symptom(wrong_values=True, mentions=(Mention(role="expected", text="1.0"),))
+H100 = Gpu("NVIDIA H100 80GB HBM3", "580.95", "9.0", 81559)
+
+
+def prints(text="", device="cpu", seconds=1.0):
+    return Execution(0, None, None, text, "", device, seconds)
+
+
+def crashes(device="cpu"):
+    return Execution(None, "SIGSEGV", None, "", "", device, 1.0)
+
+
+class ScriptedLab:
+    """`behave(version, trial)` gives each execution. A nightly gets the release after it, as in the real lab."""
+
+    def __init__(self, behave, gpus=(), unbuildable=(), error=BuildError("It does not import.")):  # noqa: B008
+        self.behave, self.cards, self.unbuildable, self.error = behave, gpus, unbuildable, error
+
+    def gpus(self):
+        return self.cards
+
+    def packages_for(self, modules):
+        return tuple(modules)
+
+    def releases(self, package, as_of):
+        return [Release(version, date(2025, 1, 1)) for version in RELEASES]
+
+    def build(self, wanted, progress):
+        asked = wanted.pins.get("jax", RELEASES[-1])
+        version = asked.partition(".dev")[0]
+        if version in self.unbuildable:
+            raise self.error
+        return Built(Path("python"), {"jax": version}, ("jax",), exact=version == asked)
+
+    def run(self, built, trial):
+        return self.behave(built.versions["jax"], trial)
+
+
+def replayed(lab, symptom=CRASH, version="0.6.0", script="import jax", job=None, **environment):
+    environment = Environment(versions={"jax": version}, **environment)
+    job = Job(script=script, modules=("jax",), environment=environment, symptom=symptom, **(job or {}))
+    return replay(job, lab, lambda step: None)
+
+
+def crashing_on(*versions):
+    return lambda version, trial: crashes(trial.device) if version in versions else prints(device=trial.device)
+
+
+def test_without_a_sandbox_nothing_runs_and_the_reason_says_how_to_get_one():
+    lab = ScriptedLab(crashing_on(), unbuildable=RELEASES, error=NoSandboxError("Install bubblewrap."))
+    result = replayed(lab)
+    assert (result.verdict, result.reason, result.runs) == ("not-run", "Install bubblewrap.", ())
+
+
+def test_a_gpu_run_is_refused_where_there_is_no_gpu():
+    assert replayed(ScriptedLab(crashing_on()), job={"device": "gpu"}).verdict == "not-run"
+
+
+def test_a_rare_crash_needs_many_clean_runs_to_be_fixed():
+    rarely = cycle([prints(), crashes(), prints(), prints(), prints()])
+    result = replayed(ScriptedLab(lambda version, trial: next(rarely) if version == "0.6.0" else prints()))
+    assert result.verdict == "fixed"
+    assert "in 2 of 10 runs" in result.reason
+    assert result.runs[1].attempts == 17
+
+
+def test_a_crash_that_the_latest_release_shows_only_on_its_third_run_is_not_fixed():
+    late = iter([prints(), prints(), crashes()])
+    result = replayed(ScriptedLab(lambda version, trial: crashes() if version == "0.6.0" else next(late)))
+    assert (result.verdict, result.runs[1].failures, result.runs[1].attempts) == ("reproduced", 1, 3)
+
+
+def test_a_fix_is_not_claimed_when_time_runs_out_before_the_repeats():
+    symptom = CRASH.model_copy(update={"intermittent": True})
+    result = replayed(ScriptedLab(crashing_on("0.6.0")), symptom, job={"limits": Limits(job_seconds=1)})
+    assert result.verdict == "reproduced"
+    assert "time ran out" in result.reason
+
+
+@pytest.mark.parametrize(("seconds", "verdict"), [(2, "fixed"), (110, "reproduced")])
+def test_a_hang_is_fixed_only_by_a_run_that_ends_well_within_the_limit(seconds, verdict):
+    hangs = Execution(None, None, "time", "", "", "cpu", 120.0)
+    lab = ScriptedLab(lambda version, trial: hangs if version == "0.6.0" else prints(seconds=seconds))
+    assert replayed(lab, Symptom(failure=Failure(kind="hang"))).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("unbuildable", "failing", "verdict"),
+    [("0.8.0", "0.6.0", "reproduced"), ("0.6.0", "0.8.0", "reproduced"), ("0.6.0", "0.6.0", "inconclusive")],
+)
+def test_one_broken_environment_leaves_what_the_other_shows(unbuildable, failing, verdict):
+    result = replayed(ScriptedLab(crashing_on(failing), unbuildable=[unbuildable]))
+    assert (result.verdict, len(result.runs), result.notes) == (verdict, 1, ("It does not import.",))
+
+
+def test_a_failure_on_the_latest_release_alone_is_inconclusive():
+    result = replayed(ScriptedLab(crashing_on("0.8.0")))
+    assert result.verdict == "inconclusive"
+    assert result.reason.startswith("The failure shows on the latest release, jax 0.8.0, but not on the reported one")
+
+
+def test_a_report_on_the_latest_release_runs_in_one_environment():
+    result = replayed(ScriptedLab(crashing_on("0.8.0")), version="0.8.0")
+    assert (result.reason, len(result.runs)) == ("Reproduced on jax 0.8.0, the latest release.", 1)
+
+
+@pytest.mark.parametrize(
+    ("failing", "verdict", "reason"),
+    [
+        ((), "inconclusive", "Passes on jax 0.7.0, but the report is about an unreleased build."),
+        (("0.6.0",), "fixed", "Reproduced on jax 0.6.0; the latest release, 0.8.0, passes."),
+        (("0.7.0", "0.8.0"), "reproduced", "Reproduced on jax 0.7.0 and on the latest release, 0.8.0."),
+    ],
+)
+def test_a_nightly_is_tried_on_both_of_its_neighbours(failing, verdict, reason):
+    result = replayed(ScriptedLab(crashing_on(*failing)), version="0.7.0.dev1", unreleased={"jax": "0.7.0.dev1"})
+    assert (result.verdict, result.reason) == (verdict, reason)
+
+
+def test_a_release_that_is_said_to_work_gives_the_expected_values():
+    lab = ScriptedLab(lambda version, trial: prints("[1. 5.]" if version == "0.6.0" else "[1. 2.]"))
+    result = replayed(lab, Symptom(wrong_values=True), working={"jax": ("0.5.0",)})
+    assert result.verdict == "fixed"
+    assert result.notes == ("The expected values are those of jax 0.5.0, which the reporter says works.",)
+
+
+def test_a_control_that_agrees_proves_nothing():
+    lab = ScriptedLab(lambda version, trial: prints("5.0" if version == "0.6.0" else "2.0"))
+    assert replayed(lab, Symptom(wrong_values=True, differs_from="eager")).verdict == "inconclusive"
+
+
+def test_a_gpu_failure_gets_a_cpu_control():
+    lab = ScriptedLab(lambda version, trial: crashes("gpu") if trial.device == "gpu" else prints(), [H100])
+    result = replayed(lab, device="gpu", gpu="RTX 4090")
+    assert [(run.role, run.device, run.outcome) for run in result.runs][2:] == [("control", "cpu", "passed")]
+    assert result.notes == ("The GPU was NVIDIA H100 80GB HBM3; the reporter's is RTX 4090.",)
+
+
+def test_a_fall_back_to_the_cpu_on_the_latest_release_is_no_fix():
+    lab = ScriptedLab(lambda version, trial: crashes("gpu") if version == "0.6.0" else prints(), [H100])
+    result = replayed(lab, device="gpu")
+    assert (result.verdict, result.runs[1].outcome) == ("reproduced", "broken-environment")
+
+
+@pytest.mark.parametrize("symptom", [VALUES, Symptom(wrong_values=True, differs_from="cpu")])
+@pytest.mark.parametrize(("at_highest", "verdict"), [("1.0000001", "inconclusive"), ("1.004", "reproduced")])
+def test_a_difference_is_a_bug_only_if_the_highest_precision_leaves_it(symptom, at_highest, verdict):
+    def behave(version, trial):
+        is_precise = trial.variables.get("JAX_DEFAULT_MATMUL_PRECISION") == "highest"
+        return prints("1.0" if trial.device == "cpu" else at_highest if is_precise else "1.004", trial.device)
+
+    result = replayed(ScriptedLab(behave, [H100]), symptom, device="gpu")
+    assert result.verdict == verdict
+    assert ("TF32" in result.reason) == bool(result.experiments) == (verdict == "inconclusive")
+
+
+@pytest.mark.parametrize(
+    ("environment", "script", "needed"),
+    [
+        ({"device": "tpu"}, "import jax", "a TPU"),
+        ({"device": "gpu", "device_count": 8}, "import jax\njax.pmap(abs)", "several GPUs"),
+        ({"device": "cpu", "platform": "macos"}, "import jax", "macOS"),
+    ],
+)
+def test_a_pass_without_the_reporters_hardware_is_inconclusive(environment, script, needed):
+    result = replayed(ScriptedLab(crashing_on(), [H100]), script=script, **environment)
+    assert result.verdict == "inconclusive"
+    assert f"the report is about {needed} and" in result.reason
+
+
+def test_several_gpus_do_not_matter_to_a_script_that_uses_one():
+    assert replayed(ScriptedLab(crashing_on(), [H100]), device="gpu", device_count=8).verdict == "not-reproduced"
+
+
+def test_a_script_that_keeps_to_the_cpu_is_a_cpu_report():
+    script = 'import jax\njax.config.update("jax_platforms", "cpu")'
+    result = replayed(ScriptedLab(crashing_on(), [H100]), script=script, device="gpu")
+    assert (result.verdict, result.runs[0].device) == ("not-reproduced", "cpu")
