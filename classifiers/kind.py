@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache, lru_cache
+from typing import NamedTuple
 
 from classifiers.facts import Kind, Signature
 from classifiers.signatures.patterns import Patterns, read_rules
@@ -20,8 +20,7 @@ _TOLD_FAILURE: dict[Kind, int] = {"bug": 2, "question": -3}
 _VAGUE_FAILURE: dict[Kind, int] = {"bug": 1, "question": -3}
 
 
-@dataclass(frozen=True, slots=True)
-class Cue:
+class Cue(NamedTuple):
     kind: Kind
     where: str
     weight: int

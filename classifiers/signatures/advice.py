@@ -5,6 +5,8 @@ from classifiers.signatures.catalog import Entry
 from classifiers.signatures.patterns import language
 from classifiers.signatures.views import Views
 
+_OTHER_FRAMEWORKS = {"torch", "tensorflow"}
+
 
 def choose_advice(entry: Entry, evidence: str, views: Views, environment: Environment) -> str:
     subjects = _subjects(evidence, views, environment)
@@ -18,14 +20,11 @@ def choose_advice(entry: Entry, evidence: str, views: Views, environment: Enviro
 def _subjects(evidence: str, views: Views, environment: Environment) -> set[str]:
     """What the report is about. A package list that happens to hold jax, or an idle GPU, does not count."""
     subjects: set[str] = {environment.platform} if environment.platform else set()
-    rivals = environment.versions.keys() & {"torch", "tensorflow"}
-    if language("uses_jax").occur(views.log) or ("jax" in environment.versions and not rivals):
+    quoted = evidence.lower().encode()
+    jax_is_named = "jax" in environment.versions or language("names_jax").occur(views.prose + b"\n" + quoted)
+    if language("uses_jax").occur(views.log) or (jax_is_named and not environment.versions.keys() & _OTHER_FRAMEWORKS):
         subjects.add("jax")
-    named = language("names_gpu").occur
-    if (
-        environment.device == "gpu"
-        or named(evidence.lower().encode())
-        or (not environment.device and named(views.prose))
-    ):
+    gpu_is_named = language("names_gpu").occur(quoted if environment.device else views.prose + b"\n" + quoted)
+    if environment.device == "gpu" or gpu_is_named:
         subjects.add("gpu")
     return subjects

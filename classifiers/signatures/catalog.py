@@ -12,12 +12,12 @@ class Hint:
         message: str | list[str] | None = None,
         description: str | list[str] | None = None,
         given: list[str] | None = None,
-        unless: str | None = None,
+        unless: list[str] | None = None,
     ) -> None:
         self.message = Patterns(message or [], wraps=True)
-        self.description = Patterns(description or [], whole_words=True)
-        self.given = [Patterns(pattern) for pattern in given or []]
-        self.unless = Patterns(unless or [])
+        self.description = Patterns(description or [], end=r"\b")
+        self.given = given or []
+        self.unless = unless or []
 
 
 class Case:
@@ -25,9 +25,9 @@ class Case:
         self, advice: str, when: str | None = None, about: list[str] | None = None, tried: str | None = None
     ) -> None:
         self.advice = advice
-        self.when = Patterns(when or [], wraps=True)
+        self.when = Patterns(when or [], wraps=True, start="")
         self.about = frozenset(about or [])
-        self.tried = Patterns(tried or [])
+        self.tried = Patterns(tried or [], start="")
 
 
 class Entry:
@@ -41,7 +41,7 @@ class Entry:
         self.silent: bool = fields.get("silent", False)
         self.messages = Patterns(fields.get("messages", []), wraps=True)
         self.phrases = tuple[str, ...](fields.get("phrases", ()))
-        self.descriptions = Patterns(fields.get("descriptions", []), whole_words=True)
+        self.descriptions = Patterns(fields.get("descriptions", []), end=r"\b")
         self.unless = Patterns(fields.get("unless", []))
         self.hints = tuple(Hint(**hint) for hint in fields.get("hint", ()))
         self.cases = tuple(Case(**case) for case in fields.get("case", ()))

@@ -12,7 +12,7 @@ from itertools import islice
 from classifiers.signatures.patterns import MAX_HITS, Span
 
 _SKIPPED = bytes(byte for byte in range(256) if not bytes([byte]).isalnum())
-_NAME = re.compile(r"cu|nccl|nv|lib|jax|ptx|sig")
+_NAME = re.compile(r"cu|nccl|nv|lib(?!rar)|jax|ptx|sig")
 _CUT_OFF = re.compile(rb" {0,3}(?:\n|$|\.\.\.|\[\.\.\.|\xe2\x80\xa6)")
 _MAX_TYPOS = 2
 # A cut-off message may lack only the end of its last word, since that word is often the one that matters.
@@ -32,7 +32,7 @@ class Letters:
 
     def find(self, phrase: str) -> Iterator[Span]:
         for start in islice(self._candidates(phrase), MAX_HITS):
-            if end := self._read(phrase, start):
+            if self._letters.startswith(phrase[0].encode(), start) and (end := self._read(phrase, start)):
                 yield self._offsets[start], self._offsets[end - 1] + 1
 
     def _candidates(self, phrase: str) -> Iterator[int]:
@@ -53,18 +53,18 @@ class Letters:
 
     def _read(self, phrase: str, position: int) -> int | None:
         """Where the phrase ends, if it starts at this position."""
-        words, typos = _words(phrase), 0
+        words, typos = _words(phrase), list[tuple[bytes, bytes]]()
         for index, (word, exact) in enumerate(words):
             following = words[index + 1][0] if index + 1 < len(words) else b""
             if self._letters.startswith(word, position):
-                position += len(word)
-            elif not following and (end := self._cut_off(word, position)):
-                return end
-            elif not exact and typos < _MAX_TYPOS and (end := self._mistyped(word, following, position)):
-                position, typos = end, typos + 1
-            else:
+                end: int | None = position + len(word)
+            elif following or not (end := self._cut_off(word, position)):
+                end = None if exact else self._lookalike(word, following, position)
+                typos.append((word, self._letters[position:end] if end else b""))
+            if not end or len(typos) > _MAX_TYPOS:
                 return None
-        return position
+            position = end
+        return position if all(_one_edit_apart(word, written) for word, written in typos) else None
 
     def _cut_off(self, word: bytes, position: int) -> int | None:
         for length in range(len(word) - 1, _LETTERS_BEFORE_CUT - 1, -1):
@@ -73,17 +73,24 @@ class Letters:
                 return end if _CUT_OFF.match(self._log, self._offsets[end - 1] + 1) else None
         return None
 
-    def _mistyped(self, word: bytes, following: bytes, position: int) -> int | None:
+    def _lookalike(self, word: bytes, following: bytes, position: int) -> int | None:
+        """Where a word ends that starts and ends like this one."""
         for end in (position + len(word), position + len(word) - 1, position + len(word) + 1):
             written = self._letters[position:end]
-            # Importing rapidfuzz costs more than all the rest of an issue, so the obvious misses never reach it.
-            plausible = end <= len(self._letters) and len(set(word) ^ set(written)) <= 2
-            if plausible and self._letters.startswith(following[:2], end) and _one_edit_apart(word, written):
+            alike = _shared_start(word, written) + _shared_start(word[::-1], written[::-1])
+            if alike >= len(word) - 2 and end <= len(self._letters) and self._letters.startswith(following[:2], end):
                 return end
         return None
 
 
+def _shared_start(word: bytes, written: bytes) -> int:
+    return next(
+        (index for index, letter in enumerate(word) if written[index : index + 1] != bytes([letter])), len(word)
+    )
+
+
 def _one_edit_apart(word: bytes, written: bytes) -> bool:
+    # Asked last, because this import costs as much as all the rest of an issue.
     from rapidfuzz.distance import OSA
 
     return OSA.distance(word, written, score_cutoff=1) <= 1

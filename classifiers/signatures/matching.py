@@ -1,9 +1,8 @@
 """Finds the signatures that an issue reports, the cause first."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from itertools import chain
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from classifiers.facts import Environment, Signature
 from classifiers.kind import read_kind, reads_as_bug, shares_advice
@@ -19,8 +18,7 @@ from classifiers.text.blocks import Document
 Strength = Literal["message", "described"]
 
 
-@dataclass(frozen=True, slots=True)
-class Finding:
+class Finding(NamedTuple):
     entry: Entry
     span: Span
     strength: Strength
@@ -77,10 +75,10 @@ def _find(entry: Entry, views: Views, letters: Letters) -> Finding | None:
 
 def _best(entry: Entry, views: Views, spans: Iterable[Span], strength: Strength) -> Finding | None:
     """The first hit that the reporter stands by. A pasted message is better evidence than a retold one."""
-    candidates = []
+    view, candidates = views.log if strength == "message" else views.prose, []
     for span in spans:
-        start, end = line_around(views.log if strength == "message" else views.prose, span)
-        if entry.unless.occur((views.log if strength == "message" else views.prose)[start:end]):
+        start, end = line_around(view, span)
+        if span[0] <= views.title_end < span[1] or entry.unless.occur(view[start:end]):
             continue
         stance = read_stance(views, span)
         if stance == "denied":
@@ -101,10 +99,11 @@ def _find_hint(entry: Entry, views: Views, firm: list[Finding], vague: bool) -> 
     if firm and not any(_same_story(entry, finding) for finding in firm):
         return None
     for hint in entry.hints:
-        found = _best(entry, views, hint.message.spans(views.log), "message")
-        if vague and not found and not firm:
-            found = _best(entry, views, hint.description.spans(views.prose), "described")
-        if found and all(given.occur(views.log) for given in hint.given) and not hint.unless.occur(views.log):
+        if not (hint.message or (vague and not firm)) or any(map(views.holds, hint.unless)):
+            continue
+        strength: Strength = "message" if hint.message else "described"
+        spans = hint.message.spans(views.log) if hint.message else hint.description.spans(views.prose)
+        if (found := _best(entry, views, spans, strength)) and all(map(views.holds, hint.given)):
             return found
     return None
 

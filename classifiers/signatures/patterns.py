@@ -12,6 +12,8 @@ Span = tuple[int, int]
 
 # One search is linear, but a search for every match need not be; and a log says all that it has to say in this many.
 MAX_HITS = 40
+_TERM = re.compile(r"<([a-z-]+)>")
+_LINE_BREAK = re.compile(r"\|\n *")
 _GAP = r" (?:\S+ ){0,4}"
 
 
@@ -21,17 +23,21 @@ def read_rules(name: str) -> dict[str, Any]:
 
 
 def _expand(source: str) -> str:
-    terms = read_rules("language")["terms"]
-    return re.sub(r"<([a-z-]+)>", lambda name: f"(?:{_expand(terms[name[1]])})", source.replace("|\n", "|").strip())
+    return _TERM.sub(lambda name: _term(name[1]), _LINE_BREAK.sub("|", source))
+
+
+@cache
+def _term(name: str) -> str:
+    return f"(?:{_expand(read_rules('language')['terms'][name])})"
 
 
 class Patterns:
-    """Alternatives, searched in one pass over lower-case UTF-8. Each starts where a word starts."""
+    """Alternatives, searched in one pass over lower-case UTF-8. By default each starts where a word starts."""
 
-    def __init__(self, sources: str | list[str], *, wraps: bool = False, whole_words: bool = False) -> None:
+    def __init__(self, sources: str | list[str], *, wraps: bool = False, start: str = r"\b", end: str = "") -> None:
         self._sources = [sources] if isinstance(sources, str) else sources
         self._space = r"(?:\s+)" if wraps else r"(?:[\t\x20]+)"
-        self._end = r"\b" if whole_words else ""
+        self._start, self._end = start, end
         self._compiled: Any = None
 
     def __bool__(self) -> bool:
@@ -52,7 +58,7 @@ class Patterns:
         # A word boundary means nothing before an anchor, or in a script that has no spaces.
         free = [source for source in self._sources if source[0] in "^\\" or ord(source[0]) > 127]
         words = [source for source in self._sources if source not in free]
-        joined = "|".join([*free, rf"\b(?:{'|'.join(map(_expand, words))}){self._end}"] if words else free)
+        joined = "|".join([*free, f"{self._start}(?:{'|'.join(words)}){self._end}"] if words else free)
         expression = _expand(joined).replace(" ~ ", _GAP).replace(" ", self._space).replace("'", "(?:'|\u2019)?")
         return f"(?m){expression}"
 
@@ -72,3 +78,8 @@ class Patterns:
 def language(name: str) -> Patterns:
     """One of the lists in `language.toml`."""
     return Patterns(read_rules("language")[name], wraps=name == "noise")
+
+
+@cache
+def shared(source: str) -> Patterns:
+    return Patterns(source)

@@ -6,10 +6,10 @@ each view and in the original, from which evidence is cut.
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
-from classifiers.signatures.patterns import Span, language
+from classifiers.signatures.patterns import Span, language, shared
 from classifiers.text.blocks import Block, Document
 
 EVIDENCE_BYTES = 200
@@ -19,32 +19,42 @@ _BLANK = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 # What CI, launchers, pytest and e-mail put before every line, and so in the middle of a wrapped message.
 _LINE_PREFIX = re.compile(
     rb"\n(?: {0,8}(?:\[?(?:\d{4}-\d\d-\d\d[t ])?\d\d:\d\d:\d\d[\d.,]{0,10}z?\]?:?"
-    rb"|\[[a-z ]{0,12}\d[\d.,: ]{0,16}\]:?|\(\w{1,30} pid=\d{1,8}\)|e(?=  )|>(?!>>)|\d{1,3}:(?= )|#\d{1,3} [\d.]{3,9}))+"
+    rb"|\[[a-z ]{0,12}\d[\d.,:]{0,16}\]:?(?= {0,8}\w)|\(\w{1,30} pid=\d{1,8}\)|e(?=  )"
+    rb"|\d{1,3}:(?= )|#\d{1,3} [\d.]{3,9}))+"
 )
 _COMMENT = re.compile(rb"#[^\n]*")
-_LOG_TEXT_ENDS = re.compile(rb"[\n`]|\d\d:\d\d:\d\d|traceback \(")
+_LOG_TEXT_ENDS = re.compile(rb"[\n`]|\d\d:\d\d:\d\d|traceback \(|(?:runtime|value|type|import|attribute)error: ")
 _SENTENCE_END = re.compile(rb"[.?!](?<!e\.g\.)(?<!i\.e\.)(?<!vs\.) ")
 _SOFT_WRAP = re.compile(rb"\n(?<=[\w,'`]\n)(?=[a-z(`])|\n(?<=[^\n]{55}[\w,]\n)(?=[A-Z])")
 
 
-@dataclass(frozen=True, slots=True)
-class Views:
+class Views(NamedTuple):
     original: bytes
     """The title, a line break and the text."""
     title_end: int
+    """-1 for a bare log."""
     log: bytes
     """Everything but harmless noise, since a message may be quoted anywhere."""
     prose: bytes
     """The title, the reporter's sentences and comments in code, one sentence a line."""
+    searched: dict[str, bool]
+
+    def holds(self, term: str) -> bool:
+        """Whether a pattern is anywhere in the log. Many rules ask about the same ones."""
+        if term not in self.searched:
+            self.searched[term] = shared(term).occur(self.log)
+        return self.searched[term]
 
     def is_prose(self, span: Span) -> bool:
         return bool(self.prose[span[0] : span[0] + 1].strip())
 
     def is_pasted(self, passage: str) -> bool:
-        """Whether a passage ends in a log, rather than in a sentence that may only name a message."""
+        """Whether a passage is from a log, rather than from a sentence that may only name a message."""
         text = _encode(passage.rstrip("`*"))
         last = self.original.rfind(text) + len(text) - 1
-        return last > self.title_end and not self.is_prose((last, last))
+        return last > self.title_end and (
+            not self.is_prose((last, last)) or language("program_marks").occur(text.lower())
+        )
 
     def quote(self, span: Span) -> str:
         """The sentence or the log line around a span, cut at spaces to a length that a comment can show."""
@@ -83,12 +93,12 @@ def view_document(document: Document) -> Views:
         if prose[wrap.start() - 1] != ord(" "):
             prose[wrap.start()] = ord(" ")
     sentences = _SENTENCE_END.sub(lambda end: end[0][:1] + b"\n", bytes(prose.translate(_MARKUP)))
-    return Views(original, len(title), _unwrappable(log), sentences)
+    return Views(original, len(title), _unwrappable(log), sentences, {})
 
 
 def view_log(text: str) -> Views:
     original = _encode(text)
-    return Views(original, 0, _unwrappable(_without_noise(original.lower())), original.translate(_BLANK))
+    return Views(original, -1, _unwrappable(_without_noise(original.lower())), original.translate(_BLANK), {})
 
 
 def _encode(text: str) -> bytes:

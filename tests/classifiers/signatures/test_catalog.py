@@ -1,0 +1,91 @@
+import re
+
+import pytest
+
+from classifiers.signatures.catalog import load_catalog
+from classifiers.signatures.matching import signatures_in_log
+from classifiers.signatures.patterns import language, read_rules, shared
+
+CATALOG = load_catalog()
+IDS = [entry.id for entry in CATALOG]
+GPU_ONLY = {
+    "driver-too-old",
+    "unsupported-gpu-arch",
+    "cuda-library-missing",
+    "illegal-memory-access",
+    "cudnn-plan-failure",
+    "cuda-library-init",
+    "gpu-not-detected",
+    "nccl-failure",
+}
+FIELDS = {"id", "title", "advice", "needs", "causes", "hides", "silent"}
+FIELDS |= {"messages", "phrases", "descriptions", "unless", "hint", "case"}
+each_entry = pytest.mark.parametrize("entry", CATALOG, ids=IDS)
+
+
+def test_entries_are_well_formed():
+    assert len(set(IDS)) == len(IDS)
+    for fields in read_rules("catalog")["signature"]:
+        assert fields.keys() <= FIELDS
+    for entry in CATALOG:
+        assert entry.causes | entry.hides <= set(IDS)
+        assert all(IDS.index(consequence) > IDS.index(entry.id) for consequence in entry.causes)
+
+
+@each_entry
+def test_patterns_compile_and_none_matches_every_issue(entry):
+    patterns = [entry.messages, entry.descriptions, entry.unless]
+    for hint in entry.hints:
+        assert bool(hint.message) != bool(hint.description)
+        patterns += [hint.message, hint.description, *map(shared, hint.given + hint.unless)]
+    for case in entry.cases:
+        patterns += [case.when, case.tried]
+    assert not any(pattern.occur(b"\nhello there\n") for pattern in patterns)
+
+
+def test_shared_lists_compile_and_none_matches_every_sentence():
+    for name in read_rules("language").keys() - {"terms"}:
+        assert not language(name).occur(b"hello there ")
+
+
+@each_entry
+def test_a_phrase_is_one_of_the_messages(entry):
+    """Otherwise a log would read differently in an issue, where phrases count, and in a run, where they do not."""
+    for phrase in entry.phrases:
+        assert entry.id in signatures_in_log(phrase)
+
+
+@each_entry
+def test_advice_is_short(entry):
+    for advice in (entry.advice, *(case.advice for case in entry.cases)):
+        assert advice.endswith(".")
+        assert len(re.findall(r"\. [A-Z`]", advice)) <= 1, advice
+
+
+@each_entry
+def test_advice_for_jax_or_a_gpu_is_given_only_there(entry):
+    general = [(entry.advice, frozenset(), False)]
+    for advice, about, conditional in general + [(case.advice, case.about, bool(case.when)) for case in entry.cases]:
+        if re.search(r"(?i)jax|XLA_PYTHON", advice):
+            assert "jax" in about, advice
+        # A case may also be tied to a GPU by the message that it answers.
+        if re.search(r"GPU|CUDA|nvidia", advice) and entry.id not in GPU_ONLY:
+            assert "gpu" in about or conditional, advice
+
+
+@pytest.mark.parametrize(
+    ("log", "ids"),
+    [
+        ("", ()),
+        ("An NVIDIA GPU may be present on this machine, but a CUDA-enabled jaxlib is not installed.", ()),
+        ("the loss is nan and the job hangs", ()),
+        ("Fatal Python error: Segmentation fault", ("segfault",)),
+        ("Check failed: ok()\nCUDA_ERROR_ILLEGAL_ADDRESS", ("illegal-memory-access",)),
+        (
+            "DNN library initialization failed.\nLoaded runtime CuDNN library: 9.1.0",
+            ("version-mismatch", "cuda-library-init"),
+        ),
+    ],
+)
+def test_a_log_shows_only_messages_with_the_cause_first(log, ids):
+    assert signatures_in_log(log) == ids
