@@ -46,6 +46,6 @@ def _end_with_the_server() -> None:
 
 
 if __name__ == "__main__":
-    os.nice(10)
+    os.nice(5)
     threading.Thread(target=_end_with_the_server, daemon=True).start()
     print(_train(int(sys.argv[1]), sys.argv[2]).model_dump_json())

@@ -182,7 +182,7 @@ class _Visit:
         if memory.ignored:
             return memory.said_pending  # One last edit takes back the promise of a result.
         # An issue that was closed before we came to it needs nothing from us.
-        return record.engaged and (record.is_open or bool(memory.said or memory.last_command or self._ours()))
+        return record.engaged and (record.is_open or bool(memory.last_command or self._ours()))
 
     def _label(self, writer: Writer) -> None:
         if not (self.rules.mistake or self.record.memory.ignored):

@@ -30,7 +30,9 @@ def perform(desk: Desk, task: str, key: str) -> None:
         if task not in _TASKS:
             raise TriageError(f"The task {task!r} was queued by a newer release. Upgrade gpu-triage.")
         _TASKS[task](desk, key)
-    except Exception as error:  # Whatever is still due is sent for again by `upkeep`.
+    except (DBAPIError, PoolTimeoutError):
+        raise  # The database is restarting, or broke a deadlock: the task is done again.
+    except Exception as error:
         _report(desk, key, task, error)
 
 

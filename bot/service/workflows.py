@@ -1,11 +1,13 @@
 """The one home of DBOS. It runs each named task at least once, and never two with one key at a time on any server."""
 
+import threading
 import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Literal
 
-from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
+from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions, error
 from sqlalchemy import Connection, Engine
 
 Lane = Literal["issues", "chores", "history"]
@@ -17,6 +19,8 @@ _POLL_SECONDS: dict[Lane, float] = {"issues": 0.25, "chores": 1, "history": 1}
 _FINISHED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 _DELETE_BATCH = 200
 _STOP_SECONDS = 5
+_ATTEMPTS = 10  # DBOS doubles the pause from a second, so these span about nine minutes.
+_SLOT_FREE_SECONDS = 0.02
 
 
 class Workflows:
@@ -32,7 +36,7 @@ class Workflows:
         )
 
     def start(self, perform: Callable[[str, str], None], workers: int) -> None:
-        """`perform(task, key)` is the one step of every workflow. Task names are stored, so they must stay known."""
+        """`perform(task, key)` is the one step of every workflow. It is called again if it raises."""
         DBOS(
             config={
                 "name": _APPLICATION,
@@ -47,7 +51,9 @@ class Workflows:
 
         @DBOS.workflow(name="task")
         def workflow(task: str, key: str) -> None:
-            DBOS.run_step({"name": "perform"}, perform, task, key)
+            DBOS.run_step({"name": "perform", "retries_allowed": True, "max_attempts": _ATTEMPTS}, perform, task, key)
+            # DBOS fills a free slot only at its next poll, which would cap a backlog at a few tasks a second.
+            threading.Timer(_SLOT_FREE_SECONDS, self.wake, ["issues"]).start()
 
         DBOS.launch()
         widths: dict[Lane, int] = {"issues": workers, "chores": 2, "history": 1}
@@ -73,7 +79,8 @@ class Workflows:
 
     def wake(self, lane: Lane) -> None:
         """Saves the wait for the next poll."""
-        DBOS.wake_queue(lane)
+        with suppress(error.DBOSException):  # The server is stopping.
+            DBOS.wake_queue(lane)
 
     def take_over(self, server_id: str) -> int:
         return len(DBOS.recover_workflows([server_id]))

@@ -23,12 +23,12 @@ from tests.support.tools import TRIAGE
 OPERATOR_TOKEN = "an-operator-token-for-tests"
 
 
-def eventually(check, seconds=PATIENCE_SECONDS):
+def eventually(check, seconds=PATIENCE_SECONDS, pause=0.05):
     """The first true value of `check()`."""
     deadline = time.monotonic() + seconds
     while not (value := check()):
         assert time.monotonic() < deadline, f"still false after {seconds} s"
-        time.sleep(0.05)
+        time.sleep(pause)
     return value
 
 

@@ -1,7 +1,11 @@
-import pytest
+import json
+import time
 
-from tests.support.github import BOT
-from tests.support.github_site import bug_report, report_on
+import pytest
+from sqlalchemy import update
+
+from bot.service.tables import issues
+from tests.support.github_site import bug_report, report_on, subject_for
 
 SIGNATURE = "triage: shape-mismatch"
 NO_SCRIPT = "Training crashes on jax 0.10.2:\n\n```\nSegmentation fault (core dumped)\n```"
@@ -120,6 +124,28 @@ def test_an_approval_is_not_stretched_to_a_later_change(site, repo, backstage, c
     site.settle()
     assert backstage.jobs(issue) == [("replay", "queued")]
     assert "repeat the command" not in report_on(issue)
+
+
+def test_a_linked_script_is_approved_only_if_we_held_it_before_the_command(site, repo, backstage):
+    issue = repo.open_issue("Crash", NO_SCRIPT, by="stranger")
+    site.settle()
+
+    def remember(**changes):
+        which = issues.c.subject == subject_for(issue)
+        memory = json.loads(backstage.rows(issues, which)[0].memory) | changes
+        backstage.change(update(issues).where(which).values(memory=json.dumps(memory)))
+
+    # As if the fetch that a command brings about had found a script that the last one did not.
+    remember(attachments=[{"name": "a.py", "url": "", "text": "import jax.numpy as jnp\nprint(jnp.ones(3))\n"}])
+    issue.say("/triage run")
+    site.settle()
+    assert backstage.jobs(issue) == []
+    assert "print(jnp.ones(3))" in report_on(issue)
+
+    remember(digest_since=time.time() - 60)
+    issue.say("/triage run")
+    site.settle()
+    assert backstage.jobs(issue) == [("replay", "queued")]
 
 
 def test_supplying_the_script_takes_off_our_label(site, repo):
@@ -250,4 +276,4 @@ def test_the_largest_issue_gets_a_comment_within_the_limit(site, repo, backstage
     run = {"role": "reported", "versions": {}, "device": "cpu", "outcome": "same-failure", "output": "log\n" * 50_000}
     backstage.run_next(runs=[run], minimized=padding)
     site.settle()
-    assert "Reproduced by the test" in issue.comments(by=BOT)[0]["body"]
+    assert "Reproduced by the test" in report_on(issue)

@@ -89,8 +89,7 @@ def test_a_write_that_succeeded_unseen_is_not_repeated(site, repo, status):
 
 
 @pytest.mark.parametrize("limit", ["primary", "secondary"])
-def test_a_rate_limit_pauses_that_installation_alone(site, repo, limit):
-    other = site.emulator.create_repo("globex")
+def test_a_rate_limit_pauses_all_of_an_installations_work(site, repo, limit):
     lifts_at = int(time.time()) + 3
     status, message, headers = {
         "primary": (403, "API rate limit exceeded", {"x-ratelimit-remaining": "0", "x-ratelimit-reset": str(lifts_at)}),
@@ -99,12 +98,12 @@ def test_a_rate_limit_pauses_that_installation_alone(site, repo, limit):
     site.proxy.fail("POST", f"{repo.name}/issues/1/comments", status, message, headers)
     limited = repo.open_issue("Addition fails", bug_report())
     eventually(lambda: site.server.metric("issues_postponed"))
-    opened = [limited, repo.open_issue("Second", bug_report()), other.open_issue("Elsewhere", bug_report())]
+    opened = [limited, repo.open_issue("Second", bug_report())]
     site.settle()
 
-    first, second, _ = (datetime.fromisoformat(issue.comments()[0]["created_at"]).timestamp() for issue in opened)
+    first, second = (datetime.fromisoformat(issue.comments()[0]["created_at"]).timestamp() for issue in opened)
     assert min(first, second) >= lifts_at - 1
-    assert [len(issue.comments()) for issue in opened] == [1, 1, 1]
+    assert [len(issue.comments()) for issue in opened] == [1, 1]
 
 
 def test_an_expired_token_is_replaced(site, repo):

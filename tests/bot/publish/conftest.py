@@ -1,0 +1,1 @@
+from tests.support.github import emulator, repo  # noqa: F401
