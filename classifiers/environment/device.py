@@ -16,9 +16,10 @@ _DEVICE = re.compile(
     r"(?<![a-z_.-])(?:(?<!/)|(?<=pu/))(?:(?P<cpu>cpus?)|(?P<tpu>tpus?)"
     r"|(?P<other>rocm|(?<!bare )metal|mps|xpu|(?:amd|intel|apple|m[1-4]) gpus?)"
     r"|(?P<gpu>(?:multi-)?gpus?|(?:(?<=on )|(?<=with ))cuda(?! ?\d)|[ahv]100s?|rtx ?\d{4}))"
-    r"(?![a-z_(]|\.\w| (?:usage|use|load|time|cores?|memory|ram|model|utili|info|family|op-mode|mhz|offload))"
+    r"(?![a-z_(]|-(?:heavy|bound|intensive)|\.\w"
+    r"| (?:usage|use|load|time|cores?|memory|ram|model|utili|info|family|op-mode|mhz|offload))"
 )
-_NEEDLES = re.compile(r"pu|rocm|metal|mps|accelerator|cuda|card|[ahv]100|rtx")
+_NEEDLES = re.compile(r"[cgtx]pu|rocm|metal|mps|accelerator|cuda|card|[ahv]100|rtx")
 _FIELD = re.compile(
     r"\W{0,9}(which )?(accelerators?|devices?|backend|hardware)(\(s\))?( are you using| type| used)?\W{0,9}$"
 )
@@ -46,7 +47,9 @@ def read_device(
         return shown
     if candidates := said or [device for device in named if device not in working]:
         return _vendor(candidates[0], shown, named, has_nvidia)
-    if ("cpu" in working and "cpu" not in failing) or (has_nvidia and "gpu" not in working):
+    # "It is fine on the CPU", and no more, is said by someone whose failure is elsewhere.
+    only_works = {claim for device, claim in claims if device == "cpu"} == {"works"}
+    if only_works or (has_nvidia and ("gpu" not in working or "cpu" in working)):
         return "gpu"
     return "cpu" if ("cpu", "named") in claims else None
 

@@ -18,7 +18,7 @@ def _rules() -> list[dict[str, str]]:
 
 @cache
 def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern.replace("{v}", VERSION))
+    return re.compile(pattern.replace("{v}", VERSION), re.ASCII)
 
 
 def read_messages(text: str, lowered: str) -> tuple[list[Mention], set[int]]:

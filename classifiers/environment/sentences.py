@@ -59,7 +59,9 @@ def _judge_line(line: Line, text: str, found: Sequence[Named]) -> None:
                 mention.rank = Rank.SENTENCE
             if item.inherited and stance == "failing":
                 mention.rank = Rank.SENTENCE
-            mention.stance = _settle(stance, line, mention)
+            # In "Python version: 2.7.15+", the plus marks a patched build.
+            is_patched = is_answer and text.startswith("+", item.end)
+            mention.stance = _settle("neutral" if is_patched else stance, line, mention)
             if len(found) == 1 and mention.name not in PLATFORM_PARTS:
                 around = text[max(0, item.start - 12) : item.end + 20]
                 mention.from_source = words("unreleased").search(around) is not None
