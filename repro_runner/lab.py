@@ -51,7 +51,7 @@ class Wanted:
     pins: Mapping[str, str] = field(default_factory=dict)
     """Versions for those packages and their dependencies; other names are ignored. Empty means the latest of all."""
     python: str | None = None
-    """The wanted interpreter. Without one, the newest that has wheels."""
+    """The wanted interpreter. Without one, the usual one of the pins' day; for the latest, the newest with wheels."""
     cuda: str | None = None
     """`cuda12` or `cuda13` for a GPU build, `any` for whichever fits this machine, or None for a CPU build."""
     as_of: date | None = None

@@ -81,11 +81,13 @@ class Builder:
         if remembered := self._recall(memo, SETTLED_SECONDS if settled else FRESH_SECONDS):
             return self._finish(*remembered, wanted, selection, progress)
         progress("Choosing versions")
-        failures = []
+        failures: list[SmokeError] = []
+        essentials = set()
         try:
             for plan in islice(Planner(self._tools, wanted, selection, flavours).plans(), PLANS_TRIED):
+                essentials.add(tuple(map(plan.versions.get, selection.essential)))
                 # A stand-in would hide that the reporter's own versions do not work together.
-                if failures and not plan.exact:
+                if len(essentials) > 1:
                     break
                 stored = self.store.obtain(plan.interpreter, plan.versions, progress, _title(plan, selection))
                 try:

@@ -141,7 +141,7 @@ class Planner:
         """One for each minor version that has wheels, the closest to the reporter's first."""
         goals = pins if pins or self._python else self._latest()
         self._download_for(goals)
-        minor, micro = self._python or (99, None)
+        minor, micro = self._python or (_usual_minor(pins) if self._sets_the_date(pins) else 99, None)
         by_minor: dict[int, Interpreter] = {}
         for python in self._tools.interpreters.installed():
             if python.minor not in by_minor or (python.minor, python.micro) == (minor, micro):
@@ -229,3 +229,10 @@ class Planner:
             if flavour and self._wanted.cuda not in ("any", flavour):
                 notes.append(f"{package.name} has {flavour} wheels here, not the reporter's kind.")
         return Plan(python, versions, tuple(notes), exact)
+
+
+def _usual_minor(pins: Mapping[str, Wheels]) -> int:
+    """The newest Python that was half a year old at the time. A release's first wheels for one often lack features."""
+    day = max(release.released for release in pins.values())
+    # 3.12 came out in October 2023, and there is one a year.
+    return 12 + day.year - 2024 - (day.month < 4)

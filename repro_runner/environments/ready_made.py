@@ -72,7 +72,7 @@ def inspect(python: Path, private: Sequence[Path], gpu_only: tuple[str, ...]) ->
     except (OSError, subprocess.SubprocessError, ValueError, IndexError):
         raise BuildError(f"{python} is not a working Python. Check TRIAGE_ENVIRONMENTS.") from None
     folders = [folder for folder in map(Path, filter(None, search_path)) if _holds_only_packages(folder, private)]
-    versions = {}
+    versions: dict[str, str] = {}
     for folder in reversed(folders):
         versions |= _installed_in(folder)
     # Python finds the other folders by itself, through .pth files.

@@ -15,7 +15,7 @@ from pathlib import Path
 from repro_runner.environments.bytecode import borrow_bytecode
 from repro_runner.environments.interpreters import Interpreter
 from repro_runner.environments.records import digest, read_record, write_record
-from repro_runner.environments.uv import Uv
+from repro_runner.environments.uv import Uv, UvError
 from repro_runner.lab import Progress
 from repro_runner.locks import Lock
 
@@ -105,7 +105,9 @@ class Store:
             if (used > self._quota * EVICT_TO or not (folder / MANIFEST).exists()) and self._remove(folder):
                 holders.subtract(sizes.keys())
                 used -= sum(size for inode, size in sizes.items() if not holders[inode])
-        self._uv.clean_cache()
+        # uv gives up if others keep its cache busy. The next build will try again.
+        with suppress(UvError):
+            self._uv.clean_cache()
 
     def _remove(self, folder: Path) -> bool:
         try:

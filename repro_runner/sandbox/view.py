@@ -3,6 +3,7 @@
 import os
 import stat
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from functools import cache
@@ -142,7 +143,10 @@ def _files_for_root() -> tuple[Path, ...]:
     """Under a runner that is root, the script would own these, though it has no capabilities."""
     if os.geteuid() != 0:
         return ()
-    modes = {path: path.lstat().st_mode for path in Path("/proc").iterdir() if not path.name.isdecimal()}
-    return tuple(
-        path for path, mode in modes.items() if stat.S_ISREG(mode) and (mode & stat.S_IWUSR or not mode & stat.S_IROTH)
-    )
+    found = []
+    for path in Path("/proc").iterdir():
+        with suppress(OSError):
+            mode = path.lstat().st_mode
+            if stat.S_ISREG(mode) and (mode & stat.S_IWUSR or not mode & stat.S_IROTH):
+                found.append(path)
+    return tuple(found)

@@ -94,6 +94,14 @@ def test_missing_bytecode_is_kept_in_our_cache(small_lab, declare):
     assert not list(site_of(python).glob("**/*.pyc"))
 
 
+def test_clearing_the_scratch_folder_spares_an_environment_under_tmp(small_lab, declare):
+    lab = small_lab(index_url="none", environments=[declare("1.0")])
+    script = "import alpha, os; os.mkdir('new'); print(open('/proc/1/stat').read().split()[21])"
+    with lab.warm(lab.build(Wanted(("alpha",)), print), Trial(script, "cpu", Limits())) as fork:
+        first, second = fork(script, 60), fork(script, 60)
+    assert (second.exit_code, second.stdout) == (0, first.stdout)
+
+
 def test_a_cpu_run_does_not_see_jaxs_cuda_plugin(small_lab, declare):
     python = declare("1.0")
     (site_of(python) / "jax_plugins" / "xla_cuda13").mkdir(parents=True)

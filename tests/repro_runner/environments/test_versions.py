@@ -95,10 +95,12 @@ def test_a_dependency_that_has_no_wheel_is_never_built(build, index):
     assert "/files/source-1.0.tar.gz" not in index.requests
 
 
-def test_a_pinned_dependency_that_breaks_the_smoke_test_is_given_up(build, index):
+@pytest.mark.parametrize("version", ["1.0", "1.0.dev1"])
+def test_a_pinned_dependency_that_breaks_the_smoke_test_is_given_up(build, index, version):
     index.add("beta", "4.0", "2026-02-01", code="raise ImportError('too new')")
-    built = build({"alpha": "1.0", "beta": "4.0"})
-    assert (installed(built), len(built.notes)) == ({"alpha": "1.0", "beta": "1.0"}, 1)
+    built = build({"alpha": version, "beta": "4.0"})
+    assert installed(built) == {"alpha": "1.0", "beta": "1.0"}
+    assert built.notes[-1].startswith("beta 1.0 stands in for 4.0")
 
 
 @pytest.mark.parametrize(("code", "cause"), [("import os; os.abort()", "SIGABRT"), ("1 / 0", "ZeroDivisionError")])

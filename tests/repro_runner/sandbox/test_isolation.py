@@ -111,6 +111,13 @@ print(os.stat("mine").st_mode == before)
     assert run(ATTEMPT + script).stdout.splitlines() == ["1000 False 1 -1", "EAFNOSUPPORT", "True"]
 
 
+def test_kernel_files_that_only_root_may_read_are_closed(run):
+    script = "for name in ('kpageflags', 'vmallocinfo', 'slabinfo'): attempt(lambda: open('/proc/' + name))"
+    outcomes = run(ATTEMPT + script).stdout.split()
+    assert len(outcomes) == 3
+    assert "done" not in outcomes
+
+
 def test_a_cpu_run_has_no_gpu_devices(run):
     assert run("import glob; print(glob.glob('/dev/nvidia*'))").stdout == "[]\n"
 

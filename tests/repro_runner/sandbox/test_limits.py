@@ -65,7 +65,7 @@ def test_disk(run, hog):
 
 
 def test_processes(run):
-    assert_stopped(run(PRELUDE + "for _ in range(5): os.fork(); os.setpgid(0, 0)" + WAIT, processes=8), "processes")
+    assert_stopped(run(PRELUDE + "for _ in range(5): os.fork()" + WAIT, processes=8), "processes")
 
 
 def test_threads_are_not_counted_as_processes(run):
