@@ -7,7 +7,7 @@ from classifiers.failure.symptom import Mention, Role
 from classifiers.failure.wording import Voice, setting_of
 from classifiers.text.patterns import Pattern
 
-_DECIMAL = r"[-+−]?(?:\d{1,40}(?:\.\d{1,40})?|\.\d{1,40})(?:[eE][-+]?\d{1,3})?"  # noqa: RUF001
+_DECIMAL = r"[-+\u2212]?(?:\d{1,40}(?:\.\d{1,40})?|\.\d{1,40})(?:[eE][-+]?\d{1,3})?"
 _DTYPE = r"(?:j?np\.)?(?:b?float\d{1,3}|u?int\d{1,2}|complex\d{2,3})"
 _WRAPPER = r"(?:(?:j?np\.|torch\.)?(?:Device)?[Aa]rray|tensor|(?:np\.)?(?:float|int)\d\d)"
 _SPECIAL = r"[-+]?(?i:nans?|infs?|infinity)|True|False|None|zeros?"
@@ -58,14 +58,15 @@ _denial = Pattern(r"(?:n't|\bnot|\bnever)(?: \w{1,12}){0,3}\W{0,4}$")
 _condition = Pattern(r"\b(?:when(?:ever)?|if|where|unless|since|because|as long as|given|once)\b[^,:;]{0,80}$")
 _clause_start = Pattern(r"[;]|\b(?:but|whereas|while|however|yet|although|though|so)\b|, and\b")
 _ends_here = Pattern(
-    r"\s{0,3}(?:$|[.,;:!?)(*|#<←✓✗—–-]|(?:instead|rather|but|and|or|for|from|in|on|at|as|with|without|when|where"
+    r"\s{0,3}(?:$|[.,;:!?)(*|#<←✓✗—\u2013-]|(?:instead|rather|but|and|or|for|from|in|on|at|as|with|without|when|where"
     r"|while"
     r"|whereas|which|like|here|there|too|because|since|under|if|not|vs|versus|both|everywhere|again|now|only|so|to|"
     r"is|was|expected|got|regardless|every|each|after|before|eagerly|rounded|this|i|it|either|though|back"
     r"|gradients?)\b)"
 )
 _trailer = Pattern(
-    r"\W{0,3}(?:(?:from|in|with|for|on|under|using)\b|(?=without|eagerly))[^,;()]{1,50}?(?=$|[,;(]|\. |\b(?:and"
+    r"[ *(]{0,3}(?![^,;()]{0,50}\b(?:i get|it (?:gives|prints|returns|is))\b)"
+    r"(?:(?:from|in|with|for|on|under|using)\b|(?=without|eagerly))[^,;()]{1,50}?(?=$|[,;(]|\. |\b(?:and"
     r"|but|while|vs)\b)"
 )
 _verdict_after = Pattern(

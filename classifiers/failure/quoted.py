@@ -147,7 +147,10 @@ def _numbers(text: str) -> set[str]:
 
 def _credible(mentions: list[Mention], repro: Repro) -> list[Mention]:
     """Under "Expected" people also put logs and patches. With no "Actual" to match, a block must look like output."""
-    has_actual = any(mention.whole and mention.role == "actual" for mention in mentions)
+    roles = [mention.role for mention in mentions if mention.whole]
+    if roles.count("expected") > 1 and set(roles) == {"expected"}:
+        return [mention for mention in mentions if not mention.whole]  # One of them is surely what happened instead.
+    has_actual = "actual" in roles
     return [
         mention
         for mention in mentions
@@ -187,12 +190,13 @@ def shows_values(mention: Mention) -> bool:
 
 def _from_session(passage: Passage, repro: Repro) -> Iterator[Mention]:
     """A second session, which shows what another library or release answers."""
-    lines = passage.block.text[:_BLOCK_LENGTH].split("\n")
-    answers = [line.partition("]: ")[2] if line.startswith("Out[") else line for line in lines]
-    answers = [line for line in answers if is_output(line) and not line.startswith((">>>", "..."))]
-    is_session = lines[0].startswith((">>>", "In ["))
-    if is_session and passage.role in ("expected", "reference") and answers and not set(answers) <= set(repro.echoed):
-        yield Mention(role=passage.role, text="\n".join(answers), whole=True)
+    role, text = passage.role, passage.block.text[:_BLOCK_LENGTH]
+    if role is None or role == "actual" or not text.startswith((">>>", "In [")):
+        return
+    lines = (line.partition("]: ")[2] if line.startswith("Out[") else line for line in text.split("\n"))
+    answers = [line for line in lines if not line.startswith((">>>", "...")) and is_output(line)]
+    if not set(answers) <= set(repro.echoed):
+        yield Mention(role=role, text="\n".join(answers), whole=True)
 
 
 def _from_output(text: str, role: Role | None, setting: str, repro: Repro, voice: Voice) -> Iterator[Mention]:

@@ -38,6 +38,8 @@ _subject = Pattern(
     r"|\((nan|inf)\)|['`](\w{1,60})['`]"
 )
 _condition = Pattern(r"(?:Check failed: |RET_CHECK failure \([^)]{0,200}\) )(.{1,200})")
+# Each allocator has its own words for it.
+_out_of_memory = Pattern(r"RESOURCE_EXHAUSTED: (?:Out of memory|Failed to allocate)")
 _corruption = Pattern(r"free\(\)|alloc\(\)|munmap_chunk|double free|corrupted ")
 
 
@@ -81,6 +83,8 @@ def compare_messages(reported: str, seen: str) -> Likeness:
     for facts in (_libraries, _statuses, _codes, _missing_names):
         if _conflict(facts(reported), facts(seen)):
             return "different"
+    if _out_of_memory().search(reported) and _out_of_memory().search(seen):
+        return "same"
     conditions = _condition().search(reported), _condition().search(seen)
     if conditions[0] and conditions[1]:
         one, other = _words(conditions[0][1])[:6], _words(conditions[1][1])[:6]

@@ -38,7 +38,7 @@ def _conclude(evidence: Evidence, first: Side) -> Conclusion:
     if not evidence.reported:
         return (
             "inconclusive",
-            f"The reported versions could not be installed; on {_on(first)} the script {_does(first.run)}.",
+            f"{_unbuilt(evidence, first).capitalize()}; on {_on(first)} the script {_does(first.run)}.",
         )
     if first.run.outcome == "passed":
         return _after_passing(evidence, first)
@@ -75,7 +75,10 @@ def _about_latest(evidence: Evidence, reported: Side, latest: Side) -> Conclusio
     if run.summary in (UNJUDGED_VALUES, WRONG_VALUES):
         # Its values changed, and "reproduced" would be as much a guess about that release as "fixed".
         return "inconclusive", f"; {name} prints other values, which could not be confirmed as right"
-    how = f"fails in another way ({run.summary})" if run.summary[0].isupper() else _does(run)
+    how = _does(run)
+    if run.summary[0].isupper():
+        is_reworded = run.summary == reported.run.summary
+        how = f"fails with another {run.summary}" if is_reworded else f"fails in another way ({run.summary})"
     return "reproduced", f"; {name} {how}, so a fix could not be checked"
 
 
@@ -109,7 +112,7 @@ def _only_on_latest(evidence: Evidence, latest: Side) -> Conclusion:
     if not reported:
         return (
             "reproduced",
-            f"Reproduced on {_on(latest)}, the latest release; the reported versions could not be installed.",
+            f"Reproduced on {_on(latest)}, the latest release; {_unbuilt(evidence, latest)}.",
         )
     how = f"on {describe(reported.built)} the script {_does(reported.run)}"
     if not evidence.unlike_reported and reported.run.outcome == "passed":
@@ -136,6 +139,11 @@ def _after_another_failure(evidence: Evidence, reported: Side) -> Conclusion:
     if evidence.unlike_reported:
         return "inconclusive", f"{what}, but {evidence.unlike_reported}."
     return "different-failure", f"{what}, which is not the reported failure."
+
+
+def _unbuilt(evidence: Evidence, latest: Side) -> str:
+    is_stated = states_version(evidence.job, latest.built.packages)
+    return f"the {'reported versions' if is_stated else 'release of the day of the report'} could not be installed"
 
 
 def _does(run: Run) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from classifiers.failure.symptom import Failure
 from classifiers.model import Model
+from repro_runner.job import Device
 
 _API_TYPES = ("AttributeError", "ImportError", "ModuleNotFoundError", "NameError", "DeprecationWarning")
 _API_MESSAGE = re.compile(r"keyword argument|positional argument|deprecated|removed|no longer|Unrecognized config")
@@ -17,7 +18,7 @@ class Excuse(Model):
     summary: str
     types: tuple[str, ...] = ()
     message: str = ""
-    even_if_reported: bool = False
+    even_if_reported_on: tuple[Device, ...] = ()
 
     def fits(self, failure: Failure) -> bool:
         return (not self.types or failure.name in self.types) and bool(re.search(self.message, failure.message))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from repro_runner.job import Device, Job
 from repro_runner.lab import Lab
-from repro_runner.verdict.wanted import stays_on_cpu
+from repro_runner.verdict.wanted import reporters_device
 
 _SPANS_DEVICES = re.compile(r"pmap|shard_map|Mesh|make_mesh|Sharding|distributed|DataParallel|devices\(\)\[[1-9]")
 _PLATFORMS = {"macos": "macOS", "windows": "Windows"}
@@ -26,7 +26,7 @@ class Gap:
 def find_gap(job: Job, lab: Lab, device: Device) -> Gap | None:
     """What the report needs and the run lacks."""
     environment = job.environment
-    theirs = "cpu" if stays_on_cpu(job) else environment.device
+    theirs = reporters_device(job)
     ours = "a GPU" if device == "gpu" else "a CPU"
     if theirs and theirs != device:
         names = {"cpu": "a CPU", "gpu": "a GPU", "tpu": "a TPU", "other": "another kind of accelerator"}

@@ -10,21 +10,26 @@ from repro_runner.job import Device, Job
 from repro_runner.lab import Built, Lab, NoIndexError, Wanted
 
 _NOT_PACKAGES = ("python", "driver", "cuda", "cudnn")
+_CUDA = re.compile(r"(?i)cuda|cudnn|cublas|cusolver|cusparse|cufft|nccl|ptxas")
 _FORCES_THE_CPU = re.compile(
     r"""(?im)^[^#\n]{0,200}(?:jax_platform(?:s|_name)['"\]]{0,2} ?[,=] ?['"]cpu['"]"""
     r"""|CUDA_VISIBLE_DEVICES['"\]]{0,2} ?[,=] ?['"](?:-1)?['"])"""
 )
 
 
-def stays_on_cpu(job: Job) -> bool:
-    """The script itself keeps off the GPU, whatever the reporter's machine has."""
+def reporters_device(job: Job) -> str | None:
+    """The error and the script outrank the machine: someone with a GPU may keep off it."""
+    is_about_cuda = any(_CUDA.search(failure.message) for failure in job.symptom.failures)
+    if is_about_cuda and job.environment.device in ("cpu", "gpu", None):
+        return "gpu"
     settings = "\n".join(f"{name}='{value}'" for name, value in job.variables.items())
-    return bool(_FORCES_THE_CPU.search(f"{settings}\n{job.script}"))
+    return "cpu" if _FORCES_THE_CPU.search(f"{settings}\n{job.script}") else job.environment.device
 
 
 def device_for(job: Job, lab: Lab) -> Device:
     """The reporter's kind of device, where this lab has one."""
-    return "gpu" if job.wants_gpu and not stays_on_cpu(job) and lab.gpus() else "cpu"
+    wants_gpu = reporters_device(job) == "gpu" if job.device == "auto" else job.device == "gpu"
+    return "gpu" if wants_gpu and lab.gpus() else "cpu"
 
 
 def states_version(job: Job, packages: Sequence[str]) -> bool:

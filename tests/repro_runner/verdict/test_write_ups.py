@@ -9,9 +9,12 @@ OUTCOMES are those that are acceptable, joined by "/". The first run is the one 
 """
 
 import re
+from functools import cache
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from repro_runner.job import Job
 from repro_runner.lab import Execution
@@ -21,6 +24,7 @@ from tests.support.reports import job_from
 FILES = sorted(Path(__file__).with_name("write_ups").glob("*.txt"))
 
 
+@cache
 def load(path):
     runs, _, report = path.read_text().partition("=== ")
     title, _, body = report.partition("\n")
@@ -54,3 +58,15 @@ def test_runs_are_judged_against_the_run_that_failed(path):
     job = calibrated(job, runs[0][2])
     for header, outcomes, execution in runs:
         assert judge(job, execution).outcome in outcomes, (header, job.symptom.model_dump(exclude_defaults=True))
+
+
+OUTPUT = st.lists(st.sampled_from(["1", "0.5", "-0.", "nan", "1e999", "True", "[", "]", "(", ")", " ", "\n", "x"]))
+
+
+@settings(max_examples=300)
+@given(st.sampled_from(FILES), OUTPUT.map("".join))
+def test_no_output_breaks_the_judge_and_a_run_cut_short_never_passes(path, stdout):
+    job, runs = load(path)
+    job = calibrated(job, runs[0][2])
+    assert judge(job, Execution(0, None, None, stdout, "", "cpu", 1.0)).summary
+    assert judge(job, Execution(None, None, "output", stdout, "", "cpu", 1.0)).outcome == "limit"
