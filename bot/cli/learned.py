@@ -23,6 +23,8 @@ def print_training(repo: str, training: "Training", precision: float) -> None:
     console.print(f"{repo}: {training.issues:,} issues in the history, {training.examples:,} to learn labels from.")
     if training.form_labels:
         console.print(printable(f"Left to the issue forms: {', '.join(training.form_labels)}."))
+    if training.encoder_note:
+        console.print(printable(training.encoder_note))
     if training.model is None:
         console.print(
             f"No label was learned: that takes {FEWEST_EXAMPLES} issues, and {FEWEST_PER_LABEL} with the label. "

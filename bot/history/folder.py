@@ -18,15 +18,19 @@ class NewerFormatError(UnusableError):
 
 @dataclass(frozen=True, slots=True)
 class Folder:
+    home: Path
     repo: str
-    path: Path
 
     @classmethod
     def of(cls, home: Path, repo: str) -> "Folder":
         if not is_repo_name(repo):
             raise TriageError(f"{repo[:120]!r} is not a repository's name: write it as OWNER/REPO.")
         # GitHub ignores case in names.
-        return cls(repo.lower(), home / "history" / repo.lower())
+        return cls(home, repo.lower())
+
+    @property
+    def path(self) -> Path:
+        return self.home / "history" / self.repo
 
     @property
     def issues(self) -> Path:
@@ -43,4 +47,4 @@ class Folder:
     @property
     def lock(self) -> Path:
         """Outside the folder, so that it can be held while the folder is deleted. No owner's name starts with a dot."""
-        return self.path.parent.parent / ".locks" / f"{self.repo.replace('/', '+')}.lock"
+        return self.home / "history" / ".locks" / f"{self.repo.replace('/', '+')}.lock"

@@ -5,6 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from bot.history import arrays
+from bot.history.encoder import EncoderError, open_encoder
 from bot.history.folder import Folder
 from bot.history.store import Store, open_store, seconds
 from classifiers.issue import Issue
@@ -12,7 +13,7 @@ from classifiers.learning.duplicates import DuplicateIndex, Entry, Postings, ran
 from classifiers.learning.labels import LabelModel, predict_labels
 from classifiers.learning.likeness import likeness_bag
 from classifiers.learning.suggestions import SimilarIssue, Suggestions
-from classifiers.learning.terms import Bag
+from classifiers.learning.terms import Bag, Floats
 from classifiers.reading import Reading, read_issue
 
 _MOST_SIMILAR = 10
@@ -38,8 +39,18 @@ def recall(folder: Folder, issue: Issue, reading: Reading, precision: float) -> 
     if model is None:
         note = f"{folder.repo} has too few labelled issues to learn from, so labels come from signatures alone."
         return Suggestions(similar=similar, note=note)
-    scores, labels = predict_labels(model, reading, precision, refused, {name.casefold() for name in issue.labels})
+    present = {name.casefold() for name in issue.labels}
+    scores, labels = predict_labels(model, reading, precision, refused, present, _meaning(folder, model, reading))
     return Suggestions(label_scores=scores, labels=labels, similar=similar)
+
+
+def _meaning(folder: Folder, model: LabelModel, reading: Reading) -> Floats | None:
+    """None without the model's own encoder. The model then answers as it was measured to without one."""
+    try:
+        encoder = open_encoder(folder.home, download=False) if model.encoder else None
+    except EncoderError:
+        return None
+    return encoder.meaning(reading.document) if encoder and encoder.identity == model.encoder else None
 
 
 def _key(issue: Issue) -> int | None:

@@ -90,7 +90,9 @@ class Store:
     def mark(self, key: int, labels: Iterable[str], mark: Mark) -> None:
         with self._db:
             rows = [(key, label.casefold(), mark) for label in labels]
-            self._db.executemany("INSERT OR REPLACE INTO marks VALUES (?, ?, ?)", rows)
+            # A person's word replaces ours, and ours never theirs.
+            conflict = "REPLACE" if mark == "removed" else "IGNORE"
+            self._db.executemany(f"INSERT OR {conflict} INTO marks VALUES (?, ?, ?)", rows)
 
     def marked(self, key: int | None, mark: Mark) -> set[str]:
         """Case-folded, as GitHub compares labels."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from bot.history import arrays
+from bot.history.encoder import Encoder, EncoderError, open_encoder
 from bot.history.folder import Folder, NewerFormatError, UnusableError
 from bot.history.lessons import Syllabus
 from bot.history.progress import Progress
@@ -22,7 +23,7 @@ from classifiers.reading import read_issue
 from classifiers.text.blocks import split_issue
 
 # Older issues than these say more about how a project used to label than about how it does.
-_MOST_EXAMPLES = 20_000
+_MOST_EXAMPLES = 10_000
 
 AnyModel = TypeVar("AnyModel")
 
@@ -37,6 +38,8 @@ class Training:
     kept_previous: bool
     """The new label model measured worse than the one in use, and was thrown away."""
     form_labels: tuple[str, ...]
+    encoder_note: str | None
+    """What became of the encoder, where one was asked for."""
 
 
 def train(folder: Folder, store: Store, ours: Collection[str], progress: Progress) -> Training:
@@ -45,12 +48,17 @@ def train(folder: Folder, store: Store, ours: Collection[str], progress: Progres
     _usable(folder.index, DuplicateIndex)
     revision, syllabus = store.revision(), Syllabus(store, ours)
     keys = store.newest_first()
-    entries, examples, dated = _read(store, keys, syllabus, progress)
+    encoder, encoder_note = _choose_encoder(folder, len(keys))
+    entries, examples, dated = _read(store, keys, syllabus, encoder, progress)
     arrays.save(folder.index, DuplicateIndex.build(entries))
     store.drop_recent(revision)
     del entries
 
-    model = train_labels(examples, dated, partial(progress, "Learning labels"))
+    model = train_labels(examples, dated, partial(progress, "Learning labels"), encoder.identity if encoder else "")
+    if encoder and model:
+        encoder_note = (
+            "The encoder helps, and is used." if model.encoder else "The encoder is no help, and is not used."
+        )
     # A model that offers a label which is gone, or which is now a form's or ours, is wrong whatever it measured.
     if previous and not all(map(syllabus.allows, previous.names)):
         previous = None
@@ -61,7 +69,17 @@ def train(folder: Folder, store: Store, ours: Collection[str], progress: Progres
         arrays.save(folder.labels, model)
     else:
         folder.labels.unlink(missing_ok=True)
-    return Training(len(keys), len(examples), model, keep, syllabus.from_forms)
+    return Training(len(keys), len(examples), model, keep, syllabus.from_forms, None if keep else encoder_note)
+
+
+def _choose_encoder(folder: Folder, issues: int) -> tuple[Encoder | None, str | None]:
+    # It stands in for the examples that a short history lacks, and it doubles the cost of reading one.
+    if issues > _MOST_EXAMPLES:
+        return None, None
+    try:
+        return open_encoder(folder.home, download=True), None
+    except EncoderError as error:
+        return None, f"{error} Labels were learned without it."
 
 
 def _usable(path: Path, kind: type[AnyModel]) -> AnyModel | None:
@@ -75,7 +93,7 @@ def _usable(path: Path, kind: type[AnyModel]) -> AnyModel | None:
 
 
 def _read(
-    store: Store, keys: list[int], syllabus: Syllabus, progress: Progress
+    store: Store, keys: list[int], syllabus: Syllabus, encoder: Encoder | None, progress: Progress
 ) -> tuple[list[Entry], list[Example], bool]:
     """What to index, what to learn from (oldest first), and whether all of the latter have dates."""
     entries: list[Entry] = []
@@ -89,7 +107,8 @@ def _read(
         if len(examples) < _MOST_EXAMPLES and (lesson := syllabus.lesson(key, record)):
             reading = read_issue(issue)
             document = reading.document
-            examples.append(Example(key, label_bag(reading), lesson.labels, lesson.corrections, lesson.unconfirmed))
+            bag, meaning = label_bag(reading), encoder.meaning(document) if encoder else None
+            examples.append(Example(key, bag, lesson.labels, lesson.corrections, lesson.unconfirmed, meaning))
             dated &= issue.created_at is not None
         else:
             document = split_issue(issue)

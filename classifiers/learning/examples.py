@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from classifiers.learning.terms import Bag, Flags, Integers
+from classifiers.learning.terms import Bag, Flags, Floats, Integers
 
 FEWEST_EXAMPLES = 30
 FEWEST_PER_LABEL = 3
@@ -28,6 +28,8 @@ class Example:
     """What people took off."""
     unconfirmed: frozenset[str] = frozenset()
     """What we gave. It counts neither for the label nor against it."""
+    meaning: Floats | None = None
+    """What a sentence encoder made of the issue."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +57,10 @@ class Splits:
     method: str
     folds: list[tuple[Integers, Integers]]
     """The rows to train on, and the rows held out from them."""
+
+    @property
+    def held(self) -> Integers:
+        return np.concatenate([rows for _, rows in self.folds])
 
 
 def learnable_labels(examples: Sequence[Example]) -> tuple[str, ...]:

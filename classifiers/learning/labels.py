@@ -1,7 +1,7 @@
 """A trained label model at work. It is plain arrays, and needs only numpy."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -29,16 +29,30 @@ class LabelModel:
     """Labels by signals: the weights that turn signals into log odds."""
     evidence: Evidence
     quality: Floats
-    """Each label's average precision on held-out issues."""
+    """Each label's average precision on held-out issues, without the encoder."""
     examples: Integers
     """The keys of the issues that it was trained on."""
     measured_by: str
+    encoder: str
+    """The identity of the sentence encoder that `calibration` and `evidence` rest on. Empty for none."""
+    projection: Floats
+    """Turns that encoder's vector into one more signal for each label. Its last row is a constant."""
+    plain_calibration: Floats
+    plain_evidence: Evidence
+    """Measured without the encoder, for when it is missing."""
 
-    def probabilities(self, bags: Sequence[Bag]) -> Floats:
+    def without_encoder(self) -> "LabelModel":
+        return replace(self, encoder="", calibration=self.plain_calibration, evidence=self.plain_evidence)
+
+    def probabilities(self, bags: Sequence[Bag], meanings: Floats | None = None) -> Floats:
+        """`meanings`, a row for each bag, is needed if the model has an `encoder`."""
         vectors = (weigh(bag, self.vocabulary) for bag in bags)
         margins = np.stack([values @ self.weights[columns].astype(np.float32) for columns, values in vectors])
         named = np.stack([mentions(self.names, bag) for bag in bags])
-        return calibrated(signals(margins + self.biases, self.rivals, named), self.calibration)
+        seen = signals(margins + self.biases, self.rivals, named)
+        if meanings is not None:
+            seen = np.dstack([seen, meanings @ self.projection[:-1] + self.projection[-1]])
+        return calibrated(seen, self.calibration)
 
 
 def calibrated(seen: Floats, calibration: Floats) -> Floats:
@@ -48,14 +62,21 @@ def calibrated(seen: Floats, calibration: Floats) -> Floats:
 
 
 def predict_labels(
-    model: LabelModel, reading: Reading, precision: float, refused: Collection[str], present: Collection[str]
+    model: LabelModel,
+    reading: Reading,
+    precision: float,
+    refused: Collection[str],
+    present: Collection[str],
+    meaning: Floats | None = None,
 ) -> tuple[dict[str, float], tuple[LearnedLabel, ...]]:
     """Every label's probability, and the labels worth offering, likeliest first.
 
     `refused` and `present` hold case-folded names. A label that is present is not offered, nor are its rivals.
     """
     bag = label_bag(reading)
-    probabilities = model.probabilities([bag])[0]
+    if meaning is None:
+        model = model.without_encoder()
+    probabilities = model.probabilities([bag], None if meaning is None else meaning[None])[0]
     settled = np.array([name.casefold() in present for name in model.names])
     settled |= model.rivals[settled].any(axis=0)
     chosen: list[tuple[int, Literal["apply", "suggest"], Tier]] = []

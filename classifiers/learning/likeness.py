@@ -56,7 +56,7 @@ class Aspect(IntEnum):
 
 
 def likeness_bag(document: Document) -> Bag:
-    headline, text, mark = document.title[:_LONGEST_TITLE], _own_words(document), fingerprint(document)
+    headline, text, mark = document.title[:_LONGEST_TITLE], own_words(document), fingerprint(document)
     title = stems(headline)
     return make_bag(
         [
@@ -89,7 +89,7 @@ def _empty_terms() -> Terms:
     return in_field(Aspect.WHOLE, hash_words(stems(" ".join(groups.values()))))
 
 
-def _own_words(document: Document) -> str:
+def own_words(document: Document) -> str:
     """The text without the form, and without the environment, which one reporter's issues all share."""
     lines = (
         line

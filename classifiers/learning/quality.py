@@ -37,7 +37,7 @@ def is_no_worse(new: LabelModel, old: LabelModel, examples: Sequence[Example]) -
     targets = Targets.of(unseen, shared)
     if len(unseen) < FEWEST_EXAMPLES or not targets.truth.any():
         return False
-    probabilities = old.probabilities([example.bag for example in unseen])[:, theirs]
+    probabilities = old.without_encoder().probabilities([example.bag for example in unseen])[:, theirs]
     today = average_precisions(probabilities, targets.truth, targets.known)
     return _matches(new.quality[ours], today, targets.truth.sum(axis=0))
 

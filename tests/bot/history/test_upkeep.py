@@ -128,6 +128,7 @@ def test_later_comments_do_not_count(home):
 
 def test_a_removed_label_is_not_offered_there_again(home):
     upkeep.record_removed_label(home, REPO, 9000, DOCS.upper())
+    upkeep.record_applied_labels(home, REPO, 9000, [DOCS])
     assert offered(home, new_issue(DOCS, 9000)) == []
     assert offered(home, new_issue(DOCS, 9001)) == [DOCS]
 
