@@ -52,10 +52,9 @@ def _find_all(views: Views, *, vague: bool) -> list[Finding]:
     if any(finding.strength == "message" for finding in firm):
         firm = [finding for finding in firm if not _is_stray_remark(finding, views)]
     hinted = _without_asides([found for entry in catalog if (found := _find_hint(entry, views, firm, vague))])
+    ranked = sorted((*firm, *hinted), key=lambda found: (found.strength != "message", catalog.index(found.entry)))
     best: dict[str, Finding] = {}
-    for finding in sorted(
-        (*firm, *hinted), key=lambda found: (found.strength != "message", catalog.index(found.entry))
-    ):
+    for finding in ranked:
         # Vague words fit several failures, so only the first reading of them is kept.
         if not (best and finding in hinted and finding.strength == "described"):
             best.setdefault(finding.entry.id, finding)
