@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from classifiers.failure.phrases import is_output, read_phrases
+from classifiers.failure.literals import is_output
+from classifiers.failure.phrases import read_phrases
 from classifiers.failure.symptom import Mention
 from classifiers.failure.wording import Voice
 from classifiers.text.patterns import Pattern
@@ -24,9 +25,12 @@ def from_comments(code: str, voice: Voice) -> tuple[list[Mention], int]:
     for place, (statement, comment) in enumerate(remarks):
         found = _read_comment(statement, comment, voice) if comment else []
         mentions += [each.model_copy(update={"place": place}) for each in found if each.role != "shown"]
-        seen = [each for each in found if each.role in ("shown", "actual")] or found[:1]
+        seen = [each for each in found if each.role in ("shown", "actual")] or [
+            each for each in found if each.role != "hint"
+        ][:1]
         transcript.append(seen[0].text if seen else "")
-    if any(transcript) and any(mention.role == "actual" for mention in mentions) == bool(mentions):
+    roles = {mention.role for mention in mentions} - {"hint"}
+    if any(transcript) and (not roles or "actual" in roles):
         mentions.append(Mention(role="shown", text="\n".join(filter(None, transcript)), whole=True))
     return mentions, len(remarks)
 

@@ -26,6 +26,7 @@ _complaint = Pattern(
     r"|loses|off by|unexpected (?:result|value|output)s?)\b"
 )
 _agreement = Pattern(
+    r"\b(?:disagree|differ from each other|give different \w{1,12})\b(?! (?:with|from|than))|"
     r"\b(?:should|must|ought to|expect\w{0,3}|supposed to)\b[^.]{0,50}\b(?:match|agree|be (?:the )?(?:same|equal"
     r"|identical|equivalent)|the same\b|identical)"
     r"|\b(?:two|both|these|they)\b(?: \w{1,12}){0,3} (?:differ|disagree|(?:do ?n[o']t|no longer) (?:match|agree)"
@@ -45,6 +46,12 @@ _not_finite = Pattern(
     r"|all )?`?-?(?:nan|inf)s?\b"
     r"|^`?nans?`? (?:in|from|gradients?|when|for|with|values?|results?|outputs?)\b|\bnan`? (?:gradients?|results?"
     r"|outputs?)\b"
+)
+_jit_is_right = Pattern(
+    r"\beager(?: \w{1,12}){0,3} (?:wrong|incorrect)|\b(?:wrong|incorrect)(?: \w{1,12}){0,3} (?:eager|without jit"
+    r"|outside)"
+    r"|(?<!without )\b(?:jit|jitted|compiled)(?: \w{1,12})? (?:is|are) (?:right|correct|fine)"
+    r"|\b(?:right|correct|fine) (?:under|with|inside) jit"
 )
 _lost_nan = Pattern(
     r"propagat|poison|(?:drop|swallow|hide|mask|lose|ignore)s? (?:an? |the )?`?nan|nan`? (?:turns|becomes|is lost|dis)"
@@ -66,6 +73,10 @@ def says_they_should_agree(prose: str) -> bool:
     return bool(_agreement().search(prose))
 
 
+def says_jit_is_right(prose: str) -> bool:
+    return bool(_jit_is_right().search(prose))
+
+
 def is_intermittent(prose: str) -> bool:
     return bool(_intermittent().search(prose))
 
@@ -81,6 +92,9 @@ def wished_quality(prose: str) -> Quality | None:
     }
     for found in _quality().finditer(prose):
         word, is_denied = found["word"].replace("-", ""), re.search(r"\b(?:not|never|no)\b|n't", found["gap"])
+        is_denied = is_denied or re.search(
+            r"\b(?:neither|none|no)\b[\w ]{0,30}$", prose[max(0, found.start() - 40) : found.start()]
+        )
         if is_denied and word[:3] in opposites:
             return opposites[word[:3]]
         if not is_denied:

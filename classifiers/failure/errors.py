@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from classifiers.facts import Signature
 from classifiers.failure import told
 from classifiers.failure.logs import find_failures
-from classifiers.failure.quoted import Passage
+from classifiers.failure.passages import Passage
 from classifiers.failure.symptom import Failure
 from classifiers.failure.wording import Voice
 

@@ -1,48 +1,30 @@
 """Finds the values that a sentence gives as right or as wrong: "expected -4.0 but got 4.0"."""
 
 import re
-from collections.abc import Iterator
 
+from classifiers.failure.literals import find_literals
 from classifiers.failure.symptom import Mention, Role
 from classifiers.failure.wording import Voice, setting_of
 from classifiers.text.patterns import Pattern
 
-_DECIMAL = r"[-+\u2212]?(?:\d{1,40}(?:\.\d{1,40})?|\.\d{1,40})(?:[eE][-+]?\d{1,3})?"
-_DTYPE = r"(?:j?np\.)?(?:b?float\d{1,3}|u?int\d{1,2}|complex\d{2,3})"
-_WRAPPER = r"(?:(?:j?np\.|torch\.)?(?:Device)?[Aa]rray|tensor|(?:np\.)?(?:float|int)\d\d)"
-_SPECIAL = r"[-+]?(?i:nans?|infs?|infinity)|True|False|None|zeros?"
-
-_literal = Pattern(
-    rf"`([^`]{{1,400}})`|(?<![\w.^/\-\])])({_WRAPPER}?[\[(](?=[-+\[( ]{{0,12}}(?:[\d.]|nan|inf|True|False|Array))"
-    rf"|{_DECIMAL}(?:[-+]{_DECIMAL})?j?(?![\w/^%*]|\.\d|-\w)|(?:{_SPECIAL}|{_DTYPE})\b(?!-))"
-)
-_not_output = Pattern(
-    rf"{_WRAPPER}|dtype=[\w.<>'\"]{{1,30}}|\w{{1,20}}=(?:True|False)|shape=|{_DTYPE}|{_SPECIAL}|j?np\.|(?<=[\d.])"
-    rf"(?:[eE][-+]?\d|j)"
-)
-_has_value = Pattern(rf"\d|{_SPECIAL}|\[\]|\(\)")
-_letters = Pattern(r"[A-Za-z_*/=<>^]|\d\.\d{1,3}\.\d|\d [-+] \d")
-_labelled = Pattern(r"[A-Za-z_][\w ]{0,20}[:=]? ")
 _FILLER = (
     r"a|an|the|of|to|be|is|as|it|me|us|back|out|just|simply|only|also|still|always|again|really|now|actually|exactly"
     r"|precisely|all|both|equal|like|something|value|values|result|output|answer|array|shape|dtype|type|with|following"
     r"|correct|right|expected|wrong|incorrect|plain|full|filled|e\.g\.|i\.e\.|namely|gradient|here|there"
-    r"|obviously|clearly|of course|surely|by definition"
+    r"|obviously|clearly|of course|surely|by definition|somewhere|twice"
 )
-_ROUGH = r"roughly|about|around|approx\w{0,7}\.?|close to|near(?:ly)?|almost|~|≈|something like|or so"
+_ROUGH = r"roughly|about|around|approx\w{0,7}\.?|close to|near(?:ly)?|almost|~|≈|something like|(?:on )?the order of"
 _TAIL = rf"(?:[\s:=,*'\"(>→-]|\b(?:{_FILLER})(?!\w)|{_ROUGH}){{0,30}}+$"
 _VERBS = (
     r"g[eo]ts?|getting|g[ia]ves?|giving|return(?:s|ed|ing)?|print(?:s|ed|ing)?|yield(?:s|ed|ing)?|produc(?:e[sd]?|ing)"
-    r"|output(?:s|ted)?|evaluates?|c[oa]mes? (?:out|back)|results? in|becomes?|became|shows?|reports?|see|saw"
-    r"|says?|computes?"
-    r"|obtain(?:s|ed)?|ends? up|turns? into|(?:drops?|collapses?|flushed|rounds?|rounded|overflows?|underflows?"
-    r"|goes) to"
-    r"|expect(?:s|ed|ing)?|want(?:ed)?|actual|observed|equals?|has|have|stays?|remains?|receive[sd]?|contains?"
+    r"|output(?:s|ted)?|evaluates?|c[oa]mes? (?:out|back)(?: at)?|results? in|becomes?|became|shows?|reports?|see|saw"
+    r"|says?|computes?|obtain(?:s|ed)?|ends? up|turns? into|expect(?:s|ed|ing)?|want(?:ed)?|actual|observed|equals?"
+    r"|(?:drops?|collapses?|flushed|rounds?|rounded|overflows?|underflows?|goes) to|hop(?:ed|ing) for"
+    r"|has(?! to)|have(?! to)|keeps?|stays?|remains?|receive[sd]?|contains?"
 )
 _NOUNS = (
-    r"answers?|values?|results?|outputs?|gradients?|grad|derivatives?|entry|entries|elements?|shape|dtype|one"
-    r"|line|limit"
-    r"|sum|mean|it|they|behaviou?r|this|that|which|both|mine|ours"
+    r"answers?|values?|results?|outputs?|gradients?|grad|derivatives?|entry|entries|elements?|shape|dtype|one|line"
+    r"|limit|sum|mean|it|they|behaviou?r|this|that|which|both|mine|ours"
 )
 _reporting = Pattern(
     rf"\b(?:{_VERBS}|(?:{_NOUNS})(?: [\w`().,=-]{{1,30}}){{0,5}}? (?:is|are|was|were)|it's|that's)\b{_TAIL}"
@@ -54,15 +36,17 @@ _label = Pattern(r"(?:^|[,;|(]|\band|\bbut)[-* ]{0,6}[\w .`()@-]{1,40}?\W{0,2}(?
 _contrast = Pattern(
     rf"(?:\binstead of|\brather than|\bnot|\bvs\.?|\bversus|\bas opposed to|\bin place of)(?: \w{{2,12}}ing)?{_TAIL}"
 )
-_denial = Pattern(r"(?:n't|\bnot|\bnever)(?: \w{1,12}){0,3}\W{0,4}$")
+_denial = Pattern(
+    r"(?:n't|\bnot|\bnever)(?: \w{1,12}){0,3}\W{0,4}$|\b(?:neither|none of|nothing|no \w{1,12} (?:should|must))\b"
+)
 _condition = Pattern(r"\b(?:when(?:ever)?|if|where|unless|since|because|as long as|given|once)\b[^,:;]{0,80}$")
 _clause_start = Pattern(r"[;]|\b(?:but|whereas|while|however|yet|although|though|so)\b|, and\b")
+# Not "3 arguments" or "2 seconds".
 _ends_here = Pattern(
     r"\s{0,3}(?:$|[.,;:!?)(*|#<←✓✗—\u2013-]|(?:instead|rather|but|and|or|for|from|in|on|at|as|with|without|when|where"
-    r"|while"
-    r"|whereas|which|like|here|there|too|because|since|under|if|not|vs|versus|both|everywhere|again|now|only|so|to|"
-    r"is|was|expected|got|regardless|every|each|after|before|eagerly|rounded|this|i|it|either|though|back"
-    r"|gradients?)\b)"
+    r"|while|whereas|which|that|like|here|there|too|because|since|under|if|not|vs|versus|both|everywhere|again|now|only"
+    r"|so|to|is|was|would|expected|actual|observed|got|regardless|every|each|after|before|eagerly|rounded|this|i|it"
+    r"|either|though|although|however|yet|back|twice|exactly|always|anyway|according|gradients?)\b)"
 )
 _trailer = Pattern(
     r"[ *(]{0,3}(?![^,;()]{0,50}\b(?:i get|it (?:gives|prints|returns|is))\b)"
@@ -74,65 +58,53 @@ _verdict_after = Pattern(
     r"(?:(correct|right|expected|ok|good|fine|✓|✅)|(wrong|incorrect|bug|bad|unexpected|✗|❌))(?! ?[:=]| "
     r"(?:\w{1,9} )?(?:is |was )?[-\d\[`(])(?![a-z])"
 )
+_input_or_bound = Pattern(
+    r"(?:\b(?:for|at|with|if|when|than|by|in|of|on|between|and|from|least|most|above|below|over|under|not|never|to|x|n)"
+    r"|[<>]=?|(?<!!)=)\W{0,3}$"
+)
+_quoted_pair = Pattern(
+    r"(?i)\bexpect\w{0,3} `([^`]{1,200})`,? (?:but|and) (?:\w{1,8} ){1,2}`([^`]{1,200})`"
+    r"|\b(?:prints|returns|gives|g[eo]t) `([^`]{1,200})` (?:instead of|rather than) `([^`]{1,200})`"
+)
 _rough = Pattern(_ROUGH)
 _every = Pattern(r"\b(?:both|all|every|each|everywhere)\b")
-
-
-def has_value(text: str) -> bool:
-    return bool(_has_value().search(text))
-
-
-def is_output(text: str) -> bool:
-    """Whether the text is nothing but values, as a program would print them."""
-    return has_value(text) and not _letters().search(_not_output().sub("", text[:2000]))
 
 
 def read_phrases(sentence: str, voice: Voice, default: Role | None = None) -> list[Mention]:
     """`default` is the role of a value that opens the text, or that has no cue. Without one, the latter is `shown`."""
     mentions: list[Mention] = []
+    hints: list[Mention] = []
     since = 0
-    for start, end, text in _literals(sentence):
-        before, after = sentence[since:start].lower(), sentence[end : end + 80].lower()
-        previous = mentions[-1].role if mentions else None
+    for start, end, text in find_literals(sentence):
+        before, after = sentence[max(since, start - 200) : start].lower(), sentence[end : end + 80].lower()
         if not _ends_here().match(after) and sentence[start] != "`" and text[-1] not in ")]":
             continue
-        if not (role := _role(before[-200:], after, previous, voice, default)):
-            continue
-        clause, trailer = _clause(before[-200:]), _trailer().match(after)
-        around = f"{clause} {trailer[0] if trailer else ''}"
+        clause, trailer = _clause(before), _trailer().match(after)
         is_rough = bool(_rough().search(clause[-30:])) or after.startswith(("...", "…", " or so", "-ish"))
+        if not (role := _role(before, after, mentions[-1].role if mentions else None, voice, default)):
+            if _may_be_right(text, before, sentence, voice):
+                hints.append(Mention(role="hint", text=text, rough=is_rough))
+            continue
+        around = f"{clause} {trailer[0] if trailer else ''}"
         is_every = role == "expected" and bool(_every().search(f"{around} {after[:12]}"))
         mentions.append(Mention(role=role, text=text, rough=is_rough, every=is_every, setting=setting_of(around)))
         since = end + (trailer.end() if trailer and voice.role(trailer[0]) else 0)
-    return mentions
+    return mentions + hints
 
 
-def _literals(sentence: str) -> Iterator[tuple[int, int, str]]:
-    position = 0
-    while found := _literal().search(sentence, position):
-        position = _closing(sentence, found) if found[0][-1] in "[(" else found.end()
-        text = found[1] or sentence[found.start() : position]
-        label = _labelled().match(text) if found[1] else None
-        if is_output(text) or (label and text[label.end() :][:1] in "[(" and is_output(text[label.end() :])):
-            yield found.start(), position, _spelled(text)
-        else:
-            position = found.end()
+def read_quoted_words(sentence: str) -> list[Mention]:
+    """As in "expected `outer` but got `inner`". Error messages are worded so too, which makes the first only a hint."""
+    found = _quoted_pair().search(sentence) if "`" in sentence else None
+    if not found:
+        return []
+    return [Mention(role="hint", text=found[1] or found[4]), Mention(role="actual", text=found[2] or found[3])]
 
 
-def _closing(sentence: str, opening: re.Match[str]) -> int:
-    depth = 0
-    for index in range(opening.end() - 1, len(sentence)):
-        depth += (sentence[index] in "[(") - (sentence[index] in "])")
-        if not depth:
-            return index + 1
-    return len(sentence)
-
-
-def _spelled(text: str) -> str:
-    word = text.lower()
-    return {"zero": "0", "zeros": "0", "nans": "nan", "infs": "inf"}.get(
-        word, text.replace("jnp.", "").replace("np.", "")
-    )
+def _may_be_right(text: str, before: str, sentence: str, voice: Voice) -> bool:
+    """A value in a sentence that we cannot parse, which is neither an input nor a bound."""
+    if _input_or_bound().search(before[-20:]) or _denial().search(_clause(before)):
+        return False
+    return not text.isalnum() or voice.role(sentence.lower()) in ("expected", "reference")
 
 
 def _clause(before: str) -> str:
@@ -144,12 +116,14 @@ def _role(before: str, after: str, previous: Role | None, voice: Voice, default:
     cue = voice.role(clause)
     trailer = _trailer().match(after)
     side = voice.role(trailer[0]) if trailer else None
+    if previous and before.strip() in (",", "and", ", and") and not side and not _verdict_after().match(after):
+        return previous
     if _contrast().search(clause) and not _is_denied_wish(clause, cue):
         return _opposite(previous, cue, clause, default)
     is_opening = default is not None and previous is None and not clause.strip(" :=>-→~≈*(")
     is_labelled = _label().search(clause) and (cue or setting_of(clause))
     is_reported = is_labelled or _reporting().search(clause) or (cue and _wishing().search(clause))
-    if (verdict := _verdict_after().match(after)) and (is_reported or not clause.strip() or "is" in verdict[0]):
+    if (verdict := _verdict_after().match(after)) and (is_reported or not clause.strip(" (") or " be " in verdict[0]):
         return "expected" if verdict[1] else "actual"
     if not (is_reported or is_opening or (previous and trailer and (side or setting_of(trailer[0])))):
         return None

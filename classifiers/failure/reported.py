@@ -8,7 +8,8 @@ from classifiers.facts import Repro, Signature
 from classifiers.failure import complaints, told
 from classifiers.failure.errors import Errors, find_errors, wished_error, with_deaths
 from classifiers.failure.logs import find_warnings
-from classifiers.failure.quoted import Passage, find_mentions, passages, shows_values
+from classifiers.failure.mentions import find_mentions, promised_output, shows_values
+from classifiers.failure.passages import Passage, passages
 from classifiers.failure.symptom import Failure, Guess, Mention, Symptom
 from classifiers.failure.wording import Voice, sentences
 from classifiers.text.blocks import Document
@@ -49,7 +50,10 @@ def read_symptom(document: Document, repro: Repro, signatures: Sequence[Signatur
         return Symptom()
     is_plain_failure = any(each.message or each.kind == "signal" for each in failures)
     is_plain_failure &= not complaints.names_wrong_values(report.lowered[0])
-    mentions, prints = find_mentions(document, report.passages, repro, report.voice, only_blocks=is_plain_failure)
+    if is_plain_failure:
+        mentions, prints = promised_output(report.passages, repro, report.voice), 0
+    else:
+        mentions, prints = find_mentions(document, report.passages, repro, report.voice)
     has_expected = any(mention.role in ("expected", "reference") for mention in mentions)
     if not failures and not has_expected:
         failures = _unnamed_failures(report)
@@ -100,7 +104,7 @@ def _is_about_values(report: _Report, failures: list[Failure], mentions: list[Me
     if failures:
         is_contrasted = has_expected and any(mention.role in ("actual", "shown") for mention in mentions)
         return is_contrasted or complaints.names_wrong_values(title) or ("wrong-result" in ids and not failures[0].name)
-    is_quoted = has_expected or any(map(shows_values, mentions))
+    is_quoted = has_expected or any(each.role != "hint" and (shows_values(each) or not each.whole) for each in mentions)
     is_told = complaints.complains_of_values(report.prose) or complaints.says_they_should_agree(report.prose)
     return "wrong-result" in ids or is_quoted or is_told
 
@@ -113,6 +117,7 @@ def _value_complaint(report: _Report, mentions: list[Mention], prints: int) -> d
         "prints": prints if any(mention.place is not None for mention in mentions) else 0,
         "quality": complaints.wished_quality(words),
         "should_agree": complaints.says_they_should_agree(words),
+        "jit_is_right": complaints.says_jit_is_right(report.prose),
         "differs_from": complaints.other_way(report.lowered),
     }
 

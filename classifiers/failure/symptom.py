@@ -4,7 +4,7 @@ from typing import Literal
 
 from classifiers.model import Model
 
-Role = Literal["shown", "actual", "expected", "reference"]
+Role = Literal["shown", "actual", "expected", "reference", "hint"]
 Guess = Literal["indentation", "imports"]
 Quality = Literal["finite", "positive", "non-negative", "non-zero"]
 
@@ -25,7 +25,10 @@ class Mention(Model):
     """Output that the reporter quotes."""
 
     role: Role
-    """`shown` holds right and wrong values alike. A `reference` is what another library or mode gives."""
+    """`shown` holds right and wrong values alike. A `reference` is what another library or mode gives.
+
+    A `hint` may be the expected value: output that moves to it is right, but output that lacks it is not wrong.
+    """
     text: str
     whole: bool = False
     """A block of output, not a value picked out of it."""
@@ -52,6 +55,8 @@ class Symptom(Model):
     """What the values should be, where the report gives no number."""
     should_agree: bool = False
     """The report says that the values which the script prints ought to be equal."""
+    jit_is_right: bool = False
+    """Of two values that disagree, the eager one is the wrong one, for once."""
     differs_from: Literal["eager", "cpu"] | None = None
     """The way of running the script that is said to give other values."""
     should_raise: str | None = None

@@ -30,16 +30,20 @@ _sentence_end = Pattern(
     r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!approx\.) +(?=[^\s\d\]-])|\n(?=\s*?[-*|\d\n])|(?<=[.!?])\n"
 )
 _wish = Pattern(
-    r"\b(?:should|shall|must|ought|supposed|meant to|expect\w{0,5}|want(?:ed)?|desired|intended|would like"
+    r"\b(?:should|shall|must|ought|supposed|meant to|ha(?:s|ve) to|needs? to|hop(?:ed|ing)|expect\w{0,5}|want"
+    r"(?:ed)?|desired|intended|would like"
     r"|(?:correct|right|true|exact|proper|analytic\w{0,4}|mathematical\w{0,2}) (?:\w{1,20} )?"
     r"(?:answer|value|result|output|one|gradient|derivative|shape|dtype|behaviou?r|limit)s?"
-    r"|correct(?:ly)?|used to|previously|ground truth|by hand|analytically|mathematically|documented|docs? says?)\b"
+    r"|correct(?:ly)?|used to|previously|before (?:the )?up(?:grad|dat)\w{1,3}|ground truth|by hand|analytically|mathematically|documented"
+    r"|docs? says?)\b"
 )
 _fault = Pattern(
     r"\b(?:wrong(?:ly)?|incorrect(?:ly)?|unexpected(?:ly)?|bad|buggy|broken|bogus|garbage|not (?:as )?(?:expected"
     r"|correct|right))\b"
 )
-_seen = Pattern(r"\b(?:actual(?:ly)?|observed|current(?:ly)?|got|get|gets|getting|now|instead|happen(?:s|ed))\b")
+_seen = Pattern(
+    r"\b(?:actual(?:ly)?|observed|current(?:ly)?|got|get|gets|getting|now|after (?:the )?up(?:grad|dat)\w{1,3}|instead|happen(?:s|ed))\b"
+)
 _version = Pattern(r"(?<![\w.])v?(\d{1,2}\.\d{1,3}\.\d{1,3}(?:\.\d{1,2})?)(?!\w|\.\d)")
 _device = Pattern(r"\b(?:(cpu)|gpu|cuda|[ahtvl]\d{1,3}0)\b")
 
@@ -70,11 +74,11 @@ class Voice:
     def role(self, words: str) -> Role | None:
         """The last cue decides, as in "unlike NumPy, jax gives". A wish holds for whoever is named after it."""
         wish, seen, fault = _last(_wish(), words), _last(_seen(), words), _last(_fault(), words)
-        if fault >= max(wish, 0):
+        reference, subject = _last(self._reference(), words), _last(self._subject(), words)
+        if fault >= max(wish, reference, 0):
             return "actual"
         if wish >= 0 and (wish > seen or " to " in words[wish : seen + 1] or words[wish:seen].count(" ") <= 2):
             return "expected"
-        reference, subject = _last(self._reference(), words), _last(self._subject(), words)
         if reference > subject:
             return "reference"
         return "actual" if max(seen, subject) >= 0 else None

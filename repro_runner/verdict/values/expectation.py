@@ -114,6 +114,8 @@ class Expectation:
         if self._is_partly_mended(output, broken, moved):
             return "wrong" if self._by_presence(output) == "wrong" else "unknown"
         has_strays = any(not after[i].is_finite or any(i in span for span in touched) for i in moved - mended)
+        became_finite = any(after[i].is_finite and not before[i].is_finite for i in mended)
+        has_strays |= became_finite and any(not after[i].is_finite for i in set(range(len(after))) - mended)
         return "unknown" if has_strays or self._lacks_one(output) else "right"
 
     def _without_mending(self, output: Printed, before: Item, moved: set[int]) -> Finding:
@@ -243,6 +245,8 @@ def _separating(tolerance: Tolerance, right: Sequence[Printed], seen: Sequence[P
 def _view(mentions: Sequence[Mention]) -> View:
     right = [mention.text for mention in mentions if mention.role in ("expected", "reference")]
     wrong = [mention.text for mention in mentions if mention.role in ("actual", "shown")]
+    if any(text in ("[]", "()") for text in right + wrong):
+        return "text"
     views: tuple[View, ...] = ("numbers", "dtypes", "text")
     for view in views:
         known = {_key(text, view) for text in wrong}

@@ -35,6 +35,8 @@ def judge_values(job: Job, stdout: str) -> Finding:
     output = read_printed(stdout, expectation.view)
     broken = _broken_output(mentions, expectation, output)
     quoted = expectation.judge(output, broken)
+    if quoted == "right" and expectation.view == "dtypes" and not _has_its_numbers(expectation, stdout):
+        quoted = "wrong"
     if not symptom.wrong_values:
         return quoted
     paired = _by_pairs(symptom, script, output, broken)
@@ -48,8 +50,9 @@ def judge_values(job: Job, stdout: str) -> Finding:
     # A script that spells out nan or inf may print them on purpose.
     is_deliberate = symptom.quality == "finite" and not broken and _SPELLS_NAN.search(job.script)
     return _first(
+        _by_hints(mentions, stdout),
         _by_quality(None if is_deliberate else symptom.quality, output, broken),
-        _by_likeness(expectation, output, broken),
+        _by_likeness(expectation, output, _broken_outputs(mentions, expectation, output)),
     )
 
 
@@ -79,6 +82,12 @@ def _first(*findings: Finding) -> Finding:
     return next((finding for finding in findings if finding != "unknown"), "unknown")
 
 
+def _has_its_numbers(expectation: Expectation, stdout: str) -> bool:
+    """The right data type does not make up for wrong values."""
+    numbers = Expectation([quote.mention for quote in expectation.right], 0)
+    return numbers.view != "numbers" or all(quote.anywhere(read_printed(stdout)) for quote in numbers.right)
+
+
 def _settle(expectation: Expectation, output: Printed, quoted: Finding) -> Finding:
     """The quotes and the script's own comparison disagree."""
     if quoted == "wrong":
@@ -105,22 +114,35 @@ def _oriented(mentions: Sequence[Mention], environment: Environment) -> list[Men
     return oriented
 
 
+def _broken_outputs(mentions: Sequence[Mention], expectation: Expectation, output: Printed) -> list[Printed]:
+    """The whole of what the script printed when it was wrong, wherever that is quoted in the shape of this output."""
+    seen = (read_printed(each.text, expectation.view) for each in mentions if each.role in ("shown", "actual"))
+    return [each for each in seen if each.values and list(map(len, each.items)) == list(map(len, output.items))]
+
+
 def _broken_output(mentions: Sequence[Mention], expectation: Expectation, output: Printed) -> Printed | None:
-    """The whole of what the script printed when it was wrong, in the shape of this output."""
-    for mention in mentions:
-        if mention.role not in ("shown", "actual"):
-            continue
-        shown = read_printed(mention.text, expectation.view)
-        if shown.values and list(map(len, shown.items)) == list(map(len, output.items)):
-            return shown
-    return None
+    return next(iter(_broken_outputs(mentions, expectation, output)), None)
+
+
+def _by_hints(mentions: Sequence[Mention], stdout: str) -> Finding:
+    """The wrong output has moved to a value that the reporter names."""
+    seen = [mention for mention in mentions if mention.role in ("shown", "actual")]
+    for hint in (mention for mention in mentions if mention.role == "hint"):
+        expectation = Expectation([*seen, hint.model_copy(update={"role": "reference", "place": None})], 0)
+        output = read_printed(stdout, expectation.view)
+        is_placed = any(quote.anywhere(output) for quote in expectation.right)
+        broken = _broken_output(seen, expectation, output)
+        if is_placed and (broken or expectation.view == "text") and expectation.judge(output, broken) == "right":
+            return "right"
+    return "unknown"
 
 
 def _by_pairs(symptom: Symptom, script: Script, output: Printed, broken: Printed | None) -> Finding:
     def pairs(printed: Printed | None) -> list[Pair]:
         return find_pairs(script.prints, printed, told_to_agree=symptom.should_agree) if printed else []
 
-    return judge_pairs(pairs(output), pairs(broken))
+    before = [pair._replace(trusted=None) if symptom.jit_is_right else pair for pair in pairs(broken)]
+    return judge_pairs(pairs(output), before)
 
 
 def _by_checks(script: Script, output: Printed, broken: Printed | None) -> Finding:
@@ -182,8 +204,11 @@ def _lacking(quality: Quality, printed: Printed) -> set[tuple[int, int]]:
     }
 
 
-def _by_likeness(expectation: Expectation, output: Printed, broken: Printed | None) -> Finding:
-    """With nothing to say what is right, only the reporter's own wrong output can be recognised."""
-    if broken:
-        return "wrong" if all(map(is_as_written, broken.values, output.values)) else "unknown"
-    return "wrong" if expectation.shows_wrong(output) else "unknown"
+def _by_likeness(expectation: Expectation, output: Printed, broken: Sequence[Printed]) -> Finding:
+    """With nothing to say what is right, only the reporter's own wrong output can be recognised.
+
+    Of two outputs that differ, either may be the right one.
+    """
+    if not broken:
+        return "wrong" if expectation.shows_wrong(output) else "unknown"
+    return "wrong" if all(all(map(is_as_written, each.values, output.values)) for each in broken) else "unknown"

@@ -1,0 +1,98 @@
+"""Weighs the places where a report quotes output against each other."""
+
+from collections.abc import Sequence
+
+from classifiers.facts import Repro
+from classifiers.failure.comments import from_comments
+from classifiers.failure.literals import has_value
+from classifiers.failure.passages import BLOCK_LENGTH, Passage, is_printed_by
+from classifiers.failure.phrases import read_phrases
+from classifiers.failure.quoted import from_blocks, from_output, from_prose
+from classifiers.failure.symptom import Mention, Role
+from classifiers.failure.wording import Voice
+from classifiers.text.blocks import Document
+from classifiers.text.patterns import Pattern
+
+_MOST_MENTIONS = 40
+_RIGHT, _SEEN = ("expected", "reference"), ("actual", "shown")
+
+_token = Pattern(r"(-?\d{1,40}(?:\.\d{0,40})?(?:e[-+]?\d{1,3})?)|(-?\w{1,40})")
+_word = Pattern(r"[A-Za-z]{2,40}")
+_trouble = Pattern(r"(?i)error:|warn|fail|killed|\d ?[mµu]?s\b")
+
+
+def find_mentions(
+    document: Document, found: Sequence[Passage], repro: Repro, voice: Voice
+) -> tuple[list[Mention], int]:
+    """The mentions, and how many prints the script has."""
+    remarks, prints = from_comments(repro.code or "", voice)
+    echoed = from_output("\n".join(repro.echoed)[:BLOCK_LENGTH], None, "", repro, voice)
+    blocks = _credible([*echoed, *from_blocks(found, repro, voice)], repro)
+    # Sentences are read less surely than blocks, so they only fill in what the blocks leave open.
+    roles = {mention.role for mention in remarks + blocks if mention.whole}
+    said = list(from_prose(document.blocks, voice)) if "expected" not in roles or roles.isdisjoint(_SEEN) else []
+    mentions = _settled(_unless_contradicted(remarks, blocks + said) + blocks, said)
+    if not any(mention.role in _RIGHT for mention in mentions):
+        titled = read_phrases(document.title[:300], voice)
+        mentions += titled if any(mention.role in _RIGHT for mention in titled) else []
+    if any(mention.role in _RIGHT for mention in mentions):
+        mentions = [mention for mention in mentions if mention.role != "hint"]
+    return list(dict.fromkeys(mentions))[:_MOST_MENTIONS], prints
+
+
+def promised_output(found: Sequence[Passage], repro: Repro, voice: Voice) -> list[Mention]:
+    """In a report of an error: what the script should print once it no longer fails."""
+    expected = [passage for passage in found if passage.role == "expected"]
+    return _credible(list(from_blocks(expected, repro, voice)), repro)
+
+
+def _unless_contradicted(remarks: list[Mention], others: Sequence[Mention]) -> list[Mention]:
+    """A bare `# 0.5` beside a print is what it gave, unless the report says that it gave something else."""
+    seen = [_numbers(each.text) for each in others if each.role == "actual" or (each.whole and each.role == "shown")]
+    if len(remarks) == 1 and remarks[0].whole and seen and not any(_numbers(remarks[0].text) & each for each in seen):
+        return [_as("hint", remarks[0])]
+    return remarks
+
+
+def _settled(mentions: list[Mention], said: list[Mention]) -> list[Mention]:
+    """A value in a sentence is not the wrong one if the pasted output lacks it. It may then be the right one."""
+    pasted = _all_numbers([each for each in mentions if each.whole and each.role in _SEEN])
+    told = pasted or _all_numbers([each for each in mentions + said if each.role == "actual"])
+    settled = list(mentions)
+    for each in said:
+        is_foreign = each.role in _SEEN and told and not _numbers(each.text) <= told
+        settled.append(_as("hint", each) if is_foreign else _as("actual", each) if each.role == "shown" else each)
+    return settled
+
+
+def _as(role: Role, mention: Mention) -> Mention:
+    return mention.model_copy(update={"role": role})
+
+
+def _all_numbers(mentions: Sequence[Mention]) -> set[str]:
+    return {number for mention in mentions for number in _numbers(mention.text)}
+
+
+def _numbers(text: str) -> set[str]:
+    """To three digits, so that a value which was rounded in the telling is still itself."""
+    return {f"{float(number):.3g}" if number else word.lower() for number, word in _token().findall(text)}
+
+
+def _credible(mentions: list[Mention], repro: Repro) -> list[Mention]:
+    """Under "Expected" people also put logs and patches. With no "Actual" to match, a block must look like output."""
+    roles = [mention.role for mention in mentions if mention.whole]
+    if roles.count("expected") > 1 and set(roles) == {"expected"}:
+        return [mention for mention in mentions if not mention.whole]  # One of them is surely what happened instead.
+    has_actual = "actual" in roles
+    return [
+        mention
+        for mention in mentions
+        if has_actual or mention.role == "shown" or shows_values(mention) or is_printed_by(mention.text, repro)
+    ]
+
+
+def shows_values(mention: Mention) -> bool:
+    """Not a log or a message that merely has a number in it."""
+    lines = mention.text.split("\n")[:20]
+    is_terse = all(len(_word().findall(line[:400])) <= 6 for line in lines)
+    return is_terse and any(map(has_value, lines)) and not _trouble().search(mention.text)
