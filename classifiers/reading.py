@@ -36,13 +36,15 @@ def read_issue(issue: Issue, custom_signatures: Sequence[CustomSignature] = ()) 
     signatures = match_signatures(document, environment, custom_signatures)
     kind = read_kind(document, signatures)
     is_bug = kind == "bug"
+    symptom = read_symptom(document, repro, signatures) if is_bug else Symptom()
+    shows_failure = bool(symptom.failure or symptom.wrong_values)
     return Reading(
         document=document,
         kind=kind,
         environment=environment,
         signatures=signatures,
         repro=repro,
-        symptom=read_symptom(document, repro, signatures) if is_bug else Symptom(),
+        symptom=symptom,
         conflicts=find_conflicts(environment) if kind in ("bug", "question") else (),
-        asks=find_asks(environment, repro, signatures) if is_bug else (),
+        asks=find_asks(environment, repro, signatures, shows_failure=shows_failure) if is_bug else (),
     )

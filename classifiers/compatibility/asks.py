@@ -17,12 +17,18 @@ _IMPORT_MAY_FAIL = ("install-failure", "version-mismatch", "removed-api")
 _MOST_MISSING = 4
 
 
-def find_asks(environment: Environment, repro: Repro, signatures: Sequence[Signature]) -> tuple[Ask, ...]:
+def find_asks(
+    environment: Environment, repro: Repro, signatures: Sequence[Signature], *, shows_failure: bool = True
+) -> tuple[Ask, ...]:
     first = signatures[0] if signatures and signatures[0].strength != "mentioned" else None
     if first is None:
-        return (_ask_for_rest(repro),) if repro.status == "fragment" and repro.missing and not repro.links else ()
+        # With no failure for a run to look for, a fragment is only an illustration.
+        is_unfinished = shows_failure and repro.status == "fragment" and repro.missing and not repro.links
+        return (_ask_for_rest(repro),) if is_unfinished else ()
     asks = []
-    if lacking := _lacking(environment, first.needs):
+    lacking = _lacking(environment, first.needs)
+    # Python's version alone is worth a question only where it is all that the signature needs.
+    if lacking and (lacking != ["python"] or first.needs == ("python",)):
         asks.append(_ask_for_versions(lacking, environment, can_import=first.id not in _IMPORT_MAY_FAIL))
     if "repro" in first.needs and not repro.links:
         if repro.status == "fragment":

@@ -78,3 +78,13 @@ def test_a_missing_script_is_asked_for():
 )
 def test_no_script_is_asked_for(repro, signatures):
     assert find_asks(Environment(), repro, signatures) == ()
+
+
+def test_a_snippet_that_shows_no_failure_is_not_asked_about():
+    assert find_asks(Environment(), FRAGMENT, [], shows_failure=False) == ()
+
+
+def test_pythons_version_alone_is_asked_for_only_where_it_decides():
+    environment = Environment(versions={"jax": "0.5.3"})
+    assert find_asks(environment, RUNNABLE, [signature("jax", "python")]) == ()
+    assert find_asks(environment, RUNNABLE, [signature("python", id="install-failure")])
