@@ -34,7 +34,7 @@ class Encoder:
     """Safe to share between threads."""
 
     def __init__(self, folder: Path) -> None:
-        import onnxruntime
+        import onnxruntime  # type: ignore[import-untyped]
         from tokenizers import Tokenizer, Truncation
 
         model = (folder / _MODEL).read_bytes()

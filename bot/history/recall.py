@@ -1,10 +1,9 @@
 """Answers from the stored models, which stay in memory until their files are replaced."""
 
-import threading
-from functools import lru_cache
 from pathlib import Path
 
 from bot.history import arrays
+from bot.history.cache import Latest
 from bot.history.encoder import EncoderError, open_encoder
 from bot.history.folder import Folder
 from bot.history.store import Store, open_store, seconds
@@ -19,11 +18,10 @@ from classifiers.reading import Reading, read_issue
 _MOST_SIMILAR = 10
 # Enough to fill the list when some have been deleted since the index was built.
 _CANDIDATES = 50
-_REPOSITORIES_IN_MEMORY = 8
 
-Stamp = tuple[int, int, int] | None
-# Threads that all miss the cache at once would each load their own copy.
-_loading = threading.Lock()
+_models = Latest[LabelModel | None]()
+_indexes = Latest[DuplicateIndex | None]()
+_recents = Latest[Postings]()
 
 
 def recall(folder: Folder, issue: Issue, reading: Reading, precision: float) -> Suggestions:
@@ -33,9 +31,8 @@ def recall(folder: Folder, issue: Issue, reading: Reading, precision: float) -> 
     with open_store(folder) as store:
         entry = Entry(issue.number, seconds(issue.created_at), likeness_bag(reading.document))
         similar = _similar(folder, store, entry)
-        refused = store.marked(_key(issue), "removed")
-    with _loading:
-        model = _labels(folder.labels, _stamp(folder.labels))
+        refused = {name.casefold() for name in store.marked(_key(issue), "removed")}
+    model = _models.get(folder, _stamp(folder.labels), lambda: arrays.load(folder.labels, LabelModel))
     if model is None:
         note = f"{folder.repo} has too few labelled issues to learn from, so labels come from signatures alone."
         return Suggestions(similar=similar, note=note)
@@ -58,19 +55,18 @@ def _key(issue: Issue) -> int | None:
 
 
 def _similar(folder: Folder, store: Store, entry: Entry) -> tuple[SimilarIssue, ...]:
-    # In this order, an issue that training moves from the recent ones into the index is always in one of the two.
-    revision = store.revision()
-    with _loading:
-        loaded = _searchable(folder, _stamp(folder.index), revision)
-    if loaded is None:
+    stamp = _stamp(folder.index)
+    index = _indexes.get(folder, stamp, lambda: arrays.load(folder.index, DuplicateIndex))
+    if index is None:
         return ()
-    ranked = rank_similar(*loaded, entry, _CANDIDATES)
+    recent = _recents.get(folder, (stamp, store.revision()), lambda: _recent_postings(store, index))
+    ranked = rank_similar(index, recent, entry, _CANDIDATES)
     standing = store.standing([each.number for each in ranked])
     existing = [(each, *standing[each.number]) for each in ranked if each.number in standing][:_MOST_SIMILAR]
     return tuple(each.model_copy(update={"state": state, "fixed_in": release}) for each, state, release in existing)
 
 
-def _stamp(path: Path) -> Stamp:
+def _stamp(path: Path) -> tuple[int, int, int] | None:
     try:
         status = path.stat()
     except FileNotFoundError:
@@ -78,21 +74,6 @@ def _stamp(path: Path) -> Stamp:
     return status.st_ino, status.st_mtime_ns, status.st_size
 
 
-@lru_cache(_REPOSITORIES_IN_MEMORY)
-def _labels(path: Path, stamp: Stamp) -> LabelModel | None:
-    return arrays.load(path, LabelModel)
-
-
-@lru_cache(_REPOSITORIES_IN_MEMORY)
-def _index(path: Path, stamp: Stamp) -> DuplicateIndex | None:
-    return arrays.load(path, DuplicateIndex)
-
-
-@lru_cache(_REPOSITORIES_IN_MEMORY)
-def _searchable(folder: Folder, stamp: Stamp, revision: int) -> tuple[DuplicateIndex, Postings] | None:
-    index = _index(folder.index, stamp)
-    if index is None:
-        return None
-    with open_store(folder) as store:
-        entries = [Entry(number, created, Bag.from_bytes(bag)) for number, created, bag in store.recent()]
-    return index, Postings.build(entries, index.vocabulary)
+def _recent_postings(store: Store, index: DuplicateIndex) -> Postings:
+    entries = [Entry(number, created, Bag.from_bytes(bag)) for number, created, bag in store.recent()]
+    return Postings.build(entries, index.vocabulary)

@@ -18,7 +18,7 @@ BEGIN IMMEDIATE;
 CREATE TABLE issues (
     key INTEGER PRIMARY KEY, created REAL, updated REAL, state TEXT, labels TEXT, title TEXT, body TEXT
 );
-CREATE TABLE marks (key INTEGER, label TEXT, mark TEXT, PRIMARY KEY (key, label));
+CREATE TABLE marks (key INTEGER, label TEXT COLLATE NOCASE, mark TEXT, PRIMARY KEY (key, label));
 CREATE TABLE fixes (key INTEGER PRIMARY KEY, release TEXT);
 CREATE TABLE recent (revision INTEGER PRIMARY KEY AUTOINCREMENT, key INTEGER UNIQUE, created REAL, bag BLOB);
 CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT);
@@ -89,13 +89,12 @@ class Store:
 
     def mark(self, key: int, labels: Iterable[str], mark: Mark) -> None:
         with self._db:
-            rows = [(key, label.casefold(), mark) for label in labels]
+            rows = [(key, label, mark) for label in labels]
             # A person's word replaces ours, and ours never theirs.
             conflict = "REPLACE" if mark == "removed" else "IGNORE"
             self._db.executemany(f"INSERT OR {conflict} INTO marks VALUES (?, ?, ?)", rows)
 
     def marked(self, key: int | None, mark: Mark) -> set[str]:
-        """Case-folded, as GitHub compares labels."""
         rows = self._db.execute("SELECT label FROM marks WHERE key = ? AND mark = ?", (key, mark))
         return {label for (label,) in rows}
 

@@ -19,6 +19,9 @@ _ALIKE = 0.55
 _ALIKE_WITH_FAILURE = 0.35
 _ALIKE_TITLES = 0.4
 _COVERED = 0.95
+_WEIGHT_SCALE = 65_000
+# A term of more issues than this adds next to nothing to a cosine, and such terms would be most of the work.
+_COMMON_SHARE, _NEVER_COMMON = 0.2, 5000
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,13 +43,14 @@ class Postings:
     terms: Terms
     starts: Integers
     rows: NDArray[np.int32]
-    weights: NDArray[np.float16]
+    weights: NDArray[np.uint16]
+    """In parts of `_WEIGHT_SCALE`."""
 
     @classmethod
     def build(cls, entries: Sequence[Entry], vocabulary: Vocabulary) -> "Postings":
         bags = [entry.bag for entry in entries]
         terms = np.concatenate([np.empty(0, np.uint32), *(bag.terms for bag in bags)])
-        weights = [likeness_weights(bag, vocabulary).astype(np.float16) for bag in bags]
+        weights = [(likeness_weights(bag, vocabulary) * _WEIGHT_SCALE).round().astype(np.uint16) for bag in bags]
         order = np.argsort(terms, kind="stable")
         distinct, counts = np.unique(terms, return_counts=True)
         return cls(
@@ -56,17 +60,20 @@ class Postings:
             terms=distinct,
             starts=np.concatenate([[0], counts.cumsum()]),
             rows=np.repeat(np.arange(len(bags), dtype=np.int32), [len(bag.terms) for bag in bags])[order],
-            weights=np.concatenate([np.empty(0, np.float16), *weights])[order],
+            weights=np.concatenate([np.empty(0, np.uint16), *weights])[order],
         )
 
     def dot(self, terms: Terms, weights: Floats, power: int = 1) -> Floats:
         """For each issue, the sum over `terms` of the given weight times the issue's own, raised to `power`."""
         places, known = locate(self.terms, terms)
-        sums = np.zeros(len(self.numbers), np.float32)
-        for place, weight in zip(places[known], weights[known], strict=True):
-            span = slice(self.starts[place], self.starts[place + 1])
-            np.add.at(sums, self.rows[span], self.weights[span].astype(np.float32) ** power * weight)
-        return sums
+        starts, ends = self.starts[places[known]], self.starts[places[known] + 1]
+        spans = [slice(0), *map(slice, starts.tolist(), ends.tolist())]
+        products = np.repeat(weights[known] / np.float32(_WEIGHT_SCALE**power), ends - starts)
+        own = np.concatenate([self.weights[span] for span in spans])
+        for _ in range(power):
+            products *= own
+        rows = np.concatenate([self.rows[span] for span in spans], dtype=np.intp)
+        return np.bincount(rows, products, len(self.numbers)).astype(np.float32)
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,26 +90,30 @@ class DuplicateIndex:
 def rank_similar(index: DuplicateIndex, recent: Postings, issue: Entry, most: int) -> list[SimilarIssue]:
     """Best first. `recent` holds the issues that were opened or edited since the index was built."""
     parts, weights = (index.postings, recent), likeness_weights(issue.bag, index.vocabulary)
-    likeness, confident = map(np.concatenate, zip(*(_compare(part, issue.bag, weights) for part in parts), strict=True))
+    telling = index.vocabulary.frequency(issue.bag.terms) <= max(_NEVER_COMMON, _COMMON_SHARE * index.vocabulary.issues)
+    compared = (_compare(part, issue.bag, weights, telling) for part in parts)
+    likeness, confident = map(np.concatenate, zip(*compared, strict=True))
     confident &= says_enough(issue.bag, index.vocabulary)
     numbers = np.concatenate([part.numbers for part in parts])
     created = np.concatenate([part.created for part in parts])
     eligible = _earlier(issue, numbers, created)
     eligible[: len(index.postings.numbers)] &= ~np.isin(index.postings.numbers, recent.numbers)
     scores = np.where(confident, likeness, likeness * _freshness(issue, created)).clip(max=1) * eligible
+    best = np.argpartition(-scores, most)[:most] if len(scores) > most else np.arange(len(scores))
     return [
         SimilarIssue(number=int(numbers[row]), score=round(float(scores[row]), 4), confident=bool(confident[row]))
-        for row in np.argsort(-scores, kind="stable")[:most]
+        for row in best[np.lexsort((numbers[best], -scores[best]))]
         if scores[row] > 0
     ]
 
 
-def _compare(postings: Postings, bag: Bag, weights: Floats) -> tuple[Floats, Flags]:
+def _compare(postings: Postings, bag: Bag, weights: Floats, telling: Flags) -> tuple[Floats, Flags]:
     """How like each issue the bag is, and whether that is enough to say so in public."""
     aspects = fields_of(bag.terms)
 
     def cosine(aspect: Aspect) -> Floats:
-        return postings.dot(bag.terms[aspects == aspect], weights[aspects == aspect])
+        used = telling & (aspects == aspect)
+        return postings.dot(bag.terms[used], weights[used])
 
     def both_have(aspect: Aspect) -> Flags:
         both: Flags = postings.has[:, aspect] & (aspects == aspect).any()
@@ -123,7 +134,7 @@ def _compare(postings: Postings, bag: Bag, weights: Floats) -> tuple[Floats, Fla
     # "Abort in fft2" and "Abort in fft3" can share all else, and need two fixes.
     siblings = both_have(Aspect.NAMES) & ~covered(Aspect.NAMES)
     confident = (by_failure | by_text) & ~other_failure & ~siblings
-    return text + _FINGERPRINT_BONUS * (1 - text) * same_failure, confident
+    return np.where(same_failure, text + _FINGERPRINT_BONUS * (1 - text), text), confident
 
 
 def _aspects_of(bags: Sequence[Bag]) -> Flags:
@@ -138,11 +149,12 @@ def _earlier(issue: Entry, numbers: Integers, created: NDArray[np.float64]) -> F
     moment = np.nan if issue.created is None else issue.created
     if issue.number is None:
         return ~(created > moment)
-    earlier: Flags = (created < moment) | (~(created > moment) & (numbers < issue.number))
-    return earlier & (numbers != issue.number)
+    before: Flags = (created < moment) | (~(created > moment) & (numbers < issue.number))
+    before &= numbers != issue.number
+    return before
 
 
 def _freshness(issue: Entry, created: NDArray[np.float64]) -> NDArray[np.float64]:
     now = np.nanmax(created, initial=0) if issue.created is None else issue.created
-    months = np.nan_to_num(np.abs(now - created)) / _MONTH_SECONDS
+    months: NDArray[np.float64] = np.nan_to_num(np.abs(now - created)) / _MONTH_SECONDS
     return (1 + months) ** -_AGEING

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from classifiers.learning.terms import Flags, Floats, Integers
 
@@ -61,9 +62,9 @@ class Evidence:
         return Tier(float(THRESHOLDS[at]), int(self.offered[label, at]), int(self.right[label, at]))
 
 
-def _lower_bound(right: Integers, offered: Integers) -> Floats:
+def _lower_bound(right: Integers, offered: Integers) -> NDArray[np.float64]:
     """The lower end of Wilson's interval."""
     total, z = np.maximum(offered, 1), _STANDARD_ERRORS
     spread = z * np.sqrt(right * (total - right) / total + z * z / 4)
-    bound: Floats = (right + z * z / 2 - spread) / (total + z * z)
+    bound: NDArray[np.float64] = (right + z * z / 2 - spread) / (total + z * z)
     return bound

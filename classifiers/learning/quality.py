@@ -6,7 +6,7 @@ import numpy as np
 
 from classifiers.learning.examples import FEWEST_EXAMPLES, Example, Targets
 from classifiers.learning.labels import LabelModel
-from classifiers.learning.terms import Flags, Floats
+from classifiers.learning.terms import Flags, Floats, Integers
 
 # Two trainings on nearly the same history differ by about this much, through their splits alone.
 _NOISE = 0.03
@@ -42,5 +42,5 @@ def is_no_worse(new: LabelModel, old: LabelModel, examples: Sequence[Example]) -
     return _matches(new.quality[ours], today, targets.truth.sum(axis=0))
 
 
-def _matches(new: Floats, old: Floats, support: Floats) -> bool:
+def _matches(new: Floats, old: Floats, support: Integers) -> bool:
     return bool(np.average(new - old, weights=support) >= -_NOISE)

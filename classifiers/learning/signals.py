@@ -37,7 +37,7 @@ def mentions(names: tuple[str, ...], bag: Bag) -> Floats:
     """For each label, whether the title and whether the text name it. A rare label has little else to go on."""
     terms, owners = _name_terms(names)
     absent = np.bincount(owners, ~locate(bag.terms, terms)[1], 2 * len(names))
-    return (absent == 0).reshape(len(names), 2).astype(np.float32)
+    return np.asarray(absent == 0, np.float32).reshape(len(names), 2)
 
 
 def signals(margins: Floats, rivals: Flags, named: Floats) -> Floats:

@@ -57,7 +57,9 @@ def _runs(items: Terms, shortest: int, longest: int) -> Terms:
 
 
 def in_field(field: int | Terms, hashes: Terms) -> Terms:
-    return (hashes * _MULTIPLIER) >> np.uint32(32 - _HASH_BITS) | np.asarray(field, np.uint32) << np.uint32(_HASH_BITS)
+    mixed = (hashes * _MULTIPLIER) >> np.uint32(32 - _HASH_BITS)
+    terms: Terms = mixed | np.asarray(field, np.uint32) << np.uint32(_HASH_BITS)
+    return terms
 
 
 def moved_to(field: int, terms: Terms) -> Terms:
