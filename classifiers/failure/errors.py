@@ -41,9 +41,9 @@ def with_deaths(errors: list[Failure], lowered: Sequence[str], signatures: Seque
     """Adds signals and hangs that are told in words. Where a log shows an exception, "crash" means that."""
     deaths = [failure for sentence in lowered for failure in told.told_deaths(sentence)]
     if not deaths and any(each.id == "segfault" and each.strength != "mentioned" for each in signatures):
-        deaths = [Failure(kind="signal", name="SIGSEGV")]
+        deaths = [Failure(kind="signal")]
     has_signal = any(failure.kind == "signal" for failure in errors)
-    if errors:
+    if any(failure.name for failure in errors):
         deaths = [each for each in deaths if each.name not in ("", "SIGABRT") and not has_signal]
     elif named := [each for each in deaths if each.name]:
         deaths = named + [each for each in deaths if each.kind == "hang"]
@@ -54,7 +54,8 @@ def with_deaths(errors: list[Failure], lowered: Sequence[str], signatures: Seque
 
 def wished_error(errors: Errors, prose: str, *, is_settled: bool) -> str | None:
     """`is_settled` means that the report is plainly about something else than a missing error."""
-    if not told.wishes_for_an_error(prose) and (is_settled or not (errors.wished or told.misses_an_error(prose))):
+    is_implied = told.misses_an_error(prose) or (errors.wished and told.says_it_went_through(prose))
+    if not told.wishes_for_an_error(prose) and (is_settled or not is_implied):
         return None
     names = {failure.name for failure in errors.wished}
     is_an_example = any(words in prose for words in ("for example", "e.g.", "such as", "or similar", " like "))

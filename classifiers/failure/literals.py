@@ -10,8 +10,9 @@ _DTYPE = r"(?:j?np\.)?(?:b?float\d{1,3}|u?int\d{1,2}|complex\d{2,3})"
 _WRAPPER = r"(?:(?:j?np\.|torch\.)?(?:Device)?[Aa]rray|tensor|(?:np\.)?(?:float|int)\d\d)"
 _SPECIAL = r"[-+]?(?i:nans?|infs?|infinity)|True|False|None|zeros?|(?<=all )ones"
 _literal = Pattern(
-    rf"`([^`]{{1,400}})`|(?<![\w.^/\-\])])({_WRAPPER}?[\[(](?=[-+\[( ]{{0,12}}(?:[\d.]|nan|inf|True|False|Array))"
-    rf"|{_DECIMAL}(?:[-+]{_DECIMAL})?j?(?![\w/^%*]|\.\d|-\w)|(?:{_SPECIAL}|{_DTYPE})\b(?!-))"
+    rf"`([^`]{{1,400}})`|(?<![\w.^/\-\])])(?<!\w\*)(?<!\w\*\*)({_WRAPPER}?[\[(](?=[-+\[( ]{{0,12}}(?:[\d.]|nan|inf"
+    rf"|True|False|Array))"
+    rf"|{_DECIMAL}(?:[-+]{_DECIMAL})?j?(?![\w/^%]|\*{{1,2}}[\w(]|\.\d|-\w)|(?:{_SPECIAL}|{_DTYPE})\b(?!-))"
 )
 _not_output = Pattern(
     rf"{_WRAPPER}|dtype=[\w.<>'\"]{{1,30}}|\w{{1,20}}=(?:True|False)|shape=|dtype|ones|{_DTYPE}|{_SPECIAL}|j?np\."

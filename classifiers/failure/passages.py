@@ -19,6 +19,7 @@ _about_the_system = Pattern(
 _value_line = Pattern(
     r"(?m)^ {0,8}([A-Za-z_][\w]{0,20}[ :=]{1,3})?((?:-?\d|[\[(]|nan|-?inf|True|False|[Aa]rray\()[^\n]{0,200})$"
 )
+_instead_of = Pattern(r"(?:instead of|rather than)(?: this| the (?:expected|correct|following))?\W{0,4}$")
 _first_word = Pattern(r"[A-Za-z_]\w{0,40}")
 # "It should print:" does, but not "The sum should not depend on the order:", nor "..., not 3 as one would expect:".
 _announces_a_wish = Pattern(
@@ -69,8 +70,10 @@ def _is_printed_line(line: str, repro: Repro) -> bool:
 
 def _introduced(words: str, voice: Voice) -> Role | None:
     """As in "It should work, but gives:", the last clause says what follows."""
-    if "instead of" in words[-30:] or "rather than" in words[-30:]:
+    if _instead_of().search(words[-60:]):
         return "expected"
+    if words.startswith("instead"):
+        return "actual"
     if not words or words.endswith((".", "!", "?")):
         return None
     _, but, last = f" {words}".rpartition(" but ")

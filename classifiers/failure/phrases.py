@@ -82,7 +82,7 @@ def read_phrases(sentence: str, voice: Voice, default: Role | None = None) -> li
         clause, trailer = _clause(before), _trailer().match(after)
         is_rough = bool(_rough().search(clause[-30:])) or after.startswith(("...", "…", " or so", "-ish"))
         if not (role := _role(before, after, mentions[-1].role if mentions else None, voice, default)):
-            if _may_be_right(text, before, sentence, voice):
+            if _may_be_right(text, before, after, voice):
                 hints.append(Mention(role="hint", text=text, rough=is_rough))
             continue
         around = f"{clause} {trailer[0] if trailer else ''}"
@@ -100,11 +100,11 @@ def read_quoted_words(sentence: str) -> list[Mention]:
     return [Mention(role="hint", text=found[1] or found[4]), Mention(role="actual", text=found[2] or found[3])]
 
 
-def _may_be_right(text: str, before: str, sentence: str, voice: Voice) -> bool:
+def _may_be_right(text: str, before: str, after: str, voice: Voice) -> bool:
     """A value in a sentence that we cannot parse, which is neither an input nor a bound."""
     if _input_or_bound().search(before[-20:]) or _denial().search(_clause(before)):
         return False
-    return not text.isalnum() or voice.role(sentence.lower()) in ("expected", "reference")
+    return not text.isalnum() or voice.role(before) in ("expected", "reference") or voice.role(after) == "reference"
 
 
 def _clause(before: str) -> str:

@@ -3,6 +3,7 @@
 Type, library and status code must agree exactly. Only then does wording count, with paths and numbers left out.
 """
 
+import re
 import tomllib
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -22,10 +23,10 @@ _MEMORY_SIGNALS = {"SIGSEGV", "SIGBUS"}
 _clip = Pattern(r"\[\.\.\.\]|\(\.\.\.\)|<\.\.\.>|\[snip\]|<snip>|…|\s\.\.\.(?!\S)|\.\.\.$")
 _volatile = Pattern(
     r"https?://\S+|(?<!\S)[^\s/\\]{0,80}[/\\]\S+|\b0x[0-9a-fA-F]+|\b[\w-]{1,60}\.(?:py|cc|h|cu|cpp)\b|%[\w.-]+"
-    r"|\b(?:Traced|[A-Z]\w{0,20}Tracer)<\S{0,200}|\b(?:b?float|u?int|complex|b?f|[sui])\d{1,3}\b"
+    r"|\bShapedArray\b|\b(?:Traced|[A-Z]\w{0,20}Tracer)<\S{0,200}|\b(?:b?float|u?int|complex|b?f|[sui])\d{1,3}\b"
 )
 _qualifier = Pattern(r"\b(?:[A-Za-z_]\w{0,40}(?:\.|::)){1,8}(?=[A-Za-z_])")
-_renamed_class = Pattern(r"\b(?:\w{1,30}(Tracer)|(?:Device|Shaped|Concrete)(Array)|(Array)Impl)\b")
+_renamed_class = Pattern(r"\b(?:\w{1,30}(Tracer)|(?:Device|Concrete)(Array)|(Array)Impl)\b")
 _word = Pattern(r"[a-z_][a-z0-9_]*")
 _code = Pattern(r"\b(?:[A-Z]{2,12}_(?:STATUS|ERROR)_[A-Z_]{2,60}|(?:cuda|hip)Error[A-Z]\w{2,40}|nccl[A-Z]\w{2,30})\b")
 _numbered_code = Pattern(r"(?i)\b(?:errno|error code|status code|status|error)[ :=(]{1,3}(-?\d{1,5})\b")
@@ -34,7 +35,7 @@ _missing_name = Pattern(
     r" ['\"`]([\w.]{1,80})['\"`]|^['\"](\w{1,80})['\"]$"
 )
 _subject = Pattern(
-    r"(\w{1,60})\(\)|^(\w{1,60}) (?:got|requires|does not accept)\b|encountered in (?:jit\()?(\w{1,60})"
+    r"^(\w{1,60}) (?:got|requires|does not accept)\b|encountered in (?:jit\()?(\w{1,60})"
     r"|\((nan|inf)\)|['`](\w{1,60})['`]"
 )
 _condition = Pattern(r"(?:Check failed: |RET_CHECK failure \([^)]{0,200}\) )(.{1,200})")
@@ -140,6 +141,8 @@ def _opening(message: str) -> str:
 
 
 def _plain(message: str) -> str:
+    for pattern, replacement in _rules()["rewordings"]:
+        message = re.sub(pattern, replacement, message)
     text = _qualifier().sub("", _volatile().sub(" ", message))
     return _renamed_class().sub(lambda name: name[name.lastindex or 0], text)
 

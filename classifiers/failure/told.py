@@ -24,7 +24,8 @@ _numbered_signal = Pattern(
     r"\b(?:(?:exit|return)(?:s|ed)?(?: with)?(?: exit)?(?: code| status)?\W{1,3}(13[2-9]|-\d{1,2})|signal (\d{1,2}))\b"
 )
 _death = Pattern(
-    rf"\b{_PROCESS}(?: \w{{1,12}}){{0,2}} (?:die[sd]|crash(?:e[sd])?|exits|quits|terminates|restarts|disappears"
+    rf"\b{_PROCESS}(?: \w{{1,12}}){{0,2}} (?:(?:to have )?die[sd]|is killed by|crash(?:e[sd])?|exits|quits"
+    rf"|terminates|restarts|disappears"
     rf"|vanishes|goes down|is (?:gone|dead))\b"
     rf"|\b(?:kill(?:s|ed|ing)?|crash(?:es|ed|ing)?|terminat(?:es|ing)|(?:takes?|brings?|took|taking) down) "
     rf"(?:\w{{1,12}} ){{0,3}}{_PROCESS}\b"
@@ -72,7 +73,8 @@ _wish_to_raise = Pattern(
     r"|(?:error|exception)`? (?:should|must) be (?:raised|thrown)"
 )
 _lenient = Pattern(
-    r"^(?!.{0,300}(?:\bbut\b|\bthen\b|crash|fails? (?:with|when|on|for)))"
+    r"^(?!.{0,300}(?:\b(?:but|then|only|rejects|raises|no longer a\w{1,6}|not a\w{1,6})\b|crash|fails? (?:with"
+    r"|when|on|for)))"
     r".{0,300}?(?:\ballows\b|\baccepts\b|(?:does ?n[o']t|fails to|no longer) (?:raise|throw|reject))"
 )
 _fails_to_raise = Pattern(r"(?:(?:does|did) ?n[o']t|fails to|no longer) (?:raise|throw|error|reject)|silently accept")
@@ -113,17 +115,20 @@ def told_errors(sentence: str, voice: Voice) -> Iterator[tuple[bool, Failure]]:
         wish = _wish_to_raise().search(clause + found[0].lower()[:70]) or voice.names_another_library(clause)
         is_wished = bool(wish) and not _forbidden().search(clause)
         yield is_wished, Failure(kind="exception", name=found[2], message=_message(found))
-    if not is_named and (quoted := _quoted_message().search(sentence) if "`" in sentence or '"' in sentence else None):
-        if words := last_words(quoted[1]):
-            yield False, Failure(kind="signal", name="SIGABRT", message=words)
-        elif "Warning: " in quoted[1]:
-            yield from ((False, warning) for warning in find_warnings(quoted[1]))
-        elif (
-            "exit code" not in quoted[1]
-            and len(re.findall(r"\b[a-z]{2,20} ", quoted[1])) >= 3
-            and not voice.names_another_library(lowered[: quoted.start(1)])
-        ):
-            yield False, Failure(kind="exception", message=quoted[1])
+    if not is_named and ("`" in sentence or '"' in sentence):
+        yield from ((False, failure) for failure in _bare_message(sentence, voice))
+
+
+def _bare_message(sentence: str, voice: Voice) -> list[Failure]:
+    """As in `it fails with "the rule is missing"`."""
+    quoted = _quoted_message().search(sentence)
+    if not quoted or voice.names_another_library(sentence[: quoted.start(1)].lower()):
+        return []
+    text = quoted[1]
+    if words := last_words(text):
+        return [Failure(kind="signal", name="SIGABRT", message=words)]
+    is_a_message = len(re.findall(r"\b[a-z]{2,20} ", text)) >= 3 and not any(told_deaths(text.lower()))
+    return find_warnings(text) or ([Failure(kind="exception", message=text)] if is_a_message else [])
 
 
 def _message(found: re.Match[str]) -> str:
@@ -145,6 +150,14 @@ def wishes_for_an_error(prose: str) -> bool:
 def is_too_lenient(title: str) -> bool:
     """The complaint is that something is allowed, so an error in the report may be the wanted one."""
     return bool(_lenient().search(title))
+
+
+def says_it_went_through(prose: str) -> bool:
+    return bool(
+        re.search(
+            r"silent|accept|allow|no (?:error|exception)|without (?:an? |any )?(?:error|compl)|returns|should", prose
+        )
+    )
 
 
 def misses_an_error(prose: str) -> bool:

@@ -34,7 +34,8 @@ _wish = Pattern(
     r"(?:ed)?|desired|intended|would like"
     r"|(?:correct|right|true|exact|proper|analytic\w{0,4}|mathematical\w{0,2}) (?:\w{1,20} )?"
     r"(?:answer|value|result|output|one|gradient|derivative|shape|dtype|behaviou?r|limit)s?"
-    r"|correct(?:ly)?|used to|previously|before (?:the )?up(?:grad|dat)\w{1,3}|ground truth|by hand|analytically|mathematically|documented"
+    r"|correct(?:ly)?|used to|previously|before (?:the )?up(?:grad|dat)\w{1,3}|ground truth|by hand|analytically"
+    r"|mathematically|documented"
     r"|docs? says?)\b"
 )
 _fault = Pattern(
@@ -42,7 +43,8 @@ _fault = Pattern(
     r"|correct|right))\b"
 )
 _seen = Pattern(
-    r"\b(?:actual(?:ly)?|observed|current(?:ly)?|got|get|gets|getting|now|after (?:the )?up(?:grad|dat)\w{1,3}|instead|happen(?:s|ed))\b"
+    r"\b(?:actual(?:ly)?|observed|current(?:ly)?|got|get|gets|getting|now|after (?:the )?up(?:grad|dat)\w{1,3}"
+    r"|instead|happen(?:s|ed))\b"
 )
 _version = Pattern(r"(?<![\w.])v?(\d{1,2}\.\d{1,3}\.\d{1,3}(?:\.\d{1,2})?)(?!\w|\.\d)")
 _device = Pattern(r"\b(?:(cpu)|gpu|cuda|[ahtvl]\d{1,3}0)\b")
@@ -95,7 +97,7 @@ def _patterns(subject: int) -> tuple[Pattern, Pattern, Pattern]:
     own = rf"{spellings[subject]}|jnp|lax|jit(?:ted)?|compiled|vmap(?:ped)?|xla"
     named = r"(?<![\w.])(?<!like )(?<!than )(?:{})\b(?! ?\d\.\d)"
     return (
-        Pattern(named.format(libraries)),
+        Pattern("(?<!from )(?<!of )(?<!to )" + named.format(libraries)),
         Pattern(named.format(f"{libraries}|{_OTHER_WAYS}")),
         Pattern(rf"(?<![\w.-])(?<!no )(?<!without )(?<!outside )(?<!outside of )(?:{own})\b(?! off| disabled)"),
     )

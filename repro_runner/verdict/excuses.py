@@ -2,7 +2,6 @@
 
 import re
 import tomllib
-from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
@@ -20,12 +19,17 @@ class Excuse(Model):
     message: str = ""
     even_if_reported_on: tuple[Device, ...] = ()
 
-    def fits(self, failure: Failure) -> bool:
+    only_in_the_script: bool = False
+
+    def fits(self, failure: Failure, script: str) -> bool:
+        is_in_a_library = failure.function[:1].isidentifier() and f"def {failure.function}(" not in script
+        if self.only_in_the_script and is_in_a_library:
+            return False
         return (not self.types or failure.name in self.types) and bool(re.search(self.message, failure.message))
 
 
-def find_excuse(failures: Sequence[Failure]) -> Excuse | None:
-    return next((excuse for excuse in _excuses() if any(map(excuse.fits, failures))), None)
+def find_excuse(failure: Failure, script: str) -> Excuse | None:
+    return next((excuse for excuse in _excuses() if excuse.fits(failure, script)), None)
 
 
 def is_api_change(failure: Failure) -> bool:

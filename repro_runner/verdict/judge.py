@@ -69,7 +69,7 @@ def _judge_limit(job: Job, execution: Execution) -> Judgement:
 
 def _judge_failure(job: Job, execution: Execution, seen: Sequence[Failure]) -> Judgement:
     symptom, last = job.symptom, seen[-1]
-    excuse = find_excuse(seen[-1:])
+    excuse = find_excuse(last, job.script)
     likeness = compare_chains(_credible(symptom, last, excused=excuse is not None), seen)
     if likeness == "same" and not (excuse and execution.device in excuse.even_if_reported_on):
         return Judgement("same-failure", last.name)
