@@ -4,7 +4,8 @@ from packaging.version import InvalidVersion, Version
 
 from repro_runner.result import Experiment, Result, Run, Verdict
 from repro_runner.verdict.evidence import Evidence, Side
-from repro_runner.verdict.judge import NOTHING_TO_FIND, UNJUDGED_VALUES, WRONG_VALUES
+from repro_runner.verdict.hardware import Gap
+from repro_runner.verdict.judge import NOTHING_TO_FIND, UNJUDGED_VALUES, WRONG_VALUES, is_loose_match
 from repro_runner.verdict.repeats import attempts_for_a_fix
 from repro_runner.verdict.running import describe
 from repro_runner.verdict.wanted import states_version
@@ -33,7 +34,7 @@ def _conclude(evidence: Evidence, first: Side) -> Conclusion:
     latest = evidence.latest
     if evidence.reported and first.run.outcome == "same-failure":
         return _after_reproducing(evidence, first)
-    if latest and latest.run.outcome == "same-failure":
+    if latest and latest.run.outcome == "same-failure" and not is_loose_match(evidence.job, latest.seen.execution):
         return _only_on_latest(evidence, latest)
     if not evidence.reported:
         return (
@@ -54,6 +55,8 @@ def _after_reproducing(evidence: Evidence, reported: Side) -> Conclusion:
             f"The values are off on {describe(reported.built)} only at the GPU's default matmul precision (TF32), "
             "and right at the highest, which points to rounding and not to a bug."
         )
+    if evidence.is_loose_match and (gap := evidence.gap) and gap.explains_errors:
+        return "inconclusive", f"The script goes wrong on {_on(reported)} ({run.summary}), but {_lack(gap)}."
     detail = f" in {run.failures} of {run.attempts} runs" if run.failures < run.attempts else ""
     opening = f"Reproduced on {_on(reported)}" + (f" ({run.summary})" if reported.seen.execution.limit else detail)
     if not latest:
@@ -123,11 +126,16 @@ def _only_on_latest(evidence: Evidence, latest: Side) -> Conclusion:
 def _after_passing(evidence: Evidence, reported: Side) -> Conclusion:
     name, run = describe(reported.built), reported.run
     if gap := evidence.gap:
-        return "inconclusive", f"Passes on {name}, but the report is about {gap.theirs} and the run was on {gap.ours}."
+        return "inconclusive", f"Passes on {name}, but {_lack(gap)}."
     if evidence.unlike_reported:
         return "inconclusive", f"Passes on {name}, but {evidence.unlike_reported}."
     if evidence.job.symptom.pass_in_doubt:
         return "inconclusive", f"Passes on {name}, but the script may not be the code that failed for the reporter."
+    if evidence.latest and evidence.latest.run.outcome == "same-failure":
+        return (
+            "inconclusive",
+            f"Passes on {name}, but on {describe(evidence.latest.built)} it {_does(evidence.latest.run)}.",
+        )
     times = f" in all {run.attempts} runs" if run.attempts > 1 else ""
     return "not-reproduced", f"Not reproduced: the script {_does(run)} on {_on(reported)}{times}."
 
@@ -135,10 +143,14 @@ def _after_passing(evidence: Evidence, reported: Side) -> Conclusion:
 def _after_another_failure(evidence: Evidence, reported: Side) -> Conclusion:
     what = f"The script fails on {_on(reported)} with {reported.run.summary}"
     if (gap := evidence.gap) and gap.explains_errors:
-        return "inconclusive", f"{what}, but the report is about {gap.theirs} and the run was on {gap.ours}."
+        return "inconclusive", f"{what}, but {_lack(gap)}."
     if evidence.unlike_reported:
         return "inconclusive", f"{what}, but {evidence.unlike_reported}."
     return "different-failure", f"{what}, which is not the reported failure."
+
+
+def _lack(gap: Gap) -> str:
+    return f"the report is about {gap.theirs} and the run was on {gap.ours}"
 
 
 def _unbuilt(evidence: Evidence, latest: Side) -> str:
@@ -154,6 +166,8 @@ def _does(run: Run) -> str:
         return "prints other values than the report expects"
     if run.summary == NOTHING_TO_FIND:
         return "runs to its end, and the report names no failure to look for"
+    if run.summary.startswith("no end"):
+        return f"comes to {run.summary}"
     if run.summary[0].islower():
         return run.summary
     return f"fails with {run.summary}" + (", which could not be matched to the report" * (run.outcome == "unjudged"))

@@ -33,6 +33,8 @@ class Evidence:
     unlike_reported: str | None = None
     """Why `reported` may not be the environment that failed."""
     gap: Gap | None = None
+    is_loose_match: bool = False
+    """The failure that showed is not the very one that the reporter quotes."""
     only_rounding: bool = False
     """The wrong values come right at the highest matmul precision."""
     other_runs: list[Run] = field(default_factory=list)

@@ -28,6 +28,9 @@ class Judgement(NamedTuple):
     summary: str
 
 
+_PASSES = Judgement("passed", "passes")
+
+
 def judge(job: Job, execution: Execution) -> Judgement:
     """For wrong values, any result that fails the reporter's expectation is `same-failure`."""
     if execution.limit:
@@ -42,16 +45,27 @@ def judge(job: Job, execution: Execution) -> Judgement:
 def calibrated(job: Job, execution: Execution) -> Job:
     """The job, sharpened by a run that showed its failure: other releases are then held to what that run did."""
     symptom, seen = job.symptom, _failures(execution)
+    update: dict[str, object] = {}
     if seen and judge(job, execution) in (("same-failure", seen[-1].name), ("same-failure", _ASSERTION_FAILS)):
-        precise = [failure for failure in symptom.failures if failure.message]
-        update = {"failure": seen[-1], "other_failures": tuple(precise), "wrong_values": False}
-    elif not seen and (
-        symptom.should_raise is not None or (symptom.wrong_values and has_expectation(job, execution.stdout))
-    ):
+        update = {
+            "failure": seen[-1],
+            "other_failures": tuple(failure for failure in symptom.failures if failure.message),
+            "wrong_values": False,
+            "mentions": tuple(each for each in symptom.mentions if each.whole and each.role == "expected"),
+        }
+    knows_right = symptom.should_raise is not None or (symptom.wrong_values and has_expectation(job, execution.stdout))
+    if not seen and knows_right:
         update = {"mentions": (Mention(role="shown", text=execution.stdout, whole=True), *symptom.mentions)}
-    else:
-        return job
     return job.model_copy(update={"symptom": symptom.model_copy(update=update)})
+
+
+def is_loose_match(job: Job, execution: Execution) -> bool:
+    """It counts as the reported failure without being the very thing that the reporter quotes."""
+    if execution.limit or execution.signal:
+        return bool(execution.limit)
+    if _failures(execution) and job.symptom.failure:
+        return not any(failure.message for failure in job.symptom.failures)
+    return job.symptom.wrong_values and not is_as_quoted(job, execution.stdout)
 
 
 def _failures(execution: Execution) -> list[Failure]:
@@ -138,27 +152,20 @@ def _judge_ending(job: Job, execution: Execution) -> Judgement:
     if execution.exit_code and not _has_answer(job, execution, values == "right"):
         return Judgement("unjudged", f"exits with code {execution.exit_code}")
     if values == "right":
-        return Judgement("passed", "passes")
+        return _PASSES
     return _judge_silence(job, execution.stdout)
 
 
 def _judge_silence(job: Job, stdout: str) -> Judgement:
     """Nothing failed, and the values say nothing."""
     symptom = job.symptom
-    if symptom.should_raise is not None and not symptom.failure:
-        # Other output than the reporter's may mean that the input is now handled instead of refused.
-        return (
-            Judgement("same-failure", "raises no error")
-            if is_as_quoted(job, stdout)
-            else Judgement("unjudged", UNJUDGED_VALUES)
-        )
-    if symptom.wrong_values:
-        return (
-            Judgement("passed", "passes")
-            if read_script(job.script).is_a_test
-            else Judgement("unjudged", UNJUDGED_VALUES)
-        )
-    return Judgement("passed", "passes") if symptom.failure else Judgement("unjudged", NOTHING_TO_FIND)
+    is_error_missing = symptom.should_raise is not None and not symptom.failure
+    # Other output than the reporter's may mean that the input is now handled instead of refused.
+    if is_error_missing and is_as_quoted(job, stdout):
+        return Judgement("same-failure", "raises no error")
+    if is_error_missing or (symptom.wrong_values and not read_script(job.script).is_a_test):
+        return Judgement("unjudged", UNJUDGED_VALUES)
+    return _PASSES if symptom.failure or symptom.wrong_values else Judgement("unjudged", NOTHING_TO_FIND)
 
 
 def _has_answer(job: Job, execution: Execution, is_right: bool) -> bool:
@@ -173,14 +180,14 @@ def _judge_caught(job: Job, execution: Execution) -> Judgement | None:
     logged = [seen for seen in find_failures(log) + find_warnings(log) if seen.kind == "exception"] if reported else []
     for failure in reported:
         if compare_chains([failure] if failure.name else [], logged) == "same" or _is_quoted(failure, job, log):
-            return Judgement("same-failure", failure.name or "the reported error")
+            return Judgement("same-failure", failure.name or "prints the reported error")
     names = {failure.name for failure in reported} | {symptom.should_raise}
     handlers = [each for each in read_script(job.script).handlers if each.is_broad or each.catches & names]
     fired = [each for each in handlers if any(text in log for text in each.says)]
     if any(not each.is_broad for each in fired):
         is_wanted = any(symptom.should_raise in each.catches for each in fired)
         if is_wanted or not any(failure.message for failure in reported):
-            return Judgement("passed", "passes") if is_wanted else Judgement("same-failure", reported[0].name)
+            return _PASSES if is_wanted else Judgement("same-failure", reported[0].name)
     is_hidden = not symptom.wrong_values and any(each.is_broad and not each.says for each in handlers)
     if fired or is_hidden or (handlers and _sounds_like_an_error(job, execution)):
         return Judgement("unjudged", "catches an error")

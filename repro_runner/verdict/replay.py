@@ -10,7 +10,7 @@ from repro_runner.verdict import controls, repeats
 from repro_runner.verdict.conclusion import conclude
 from repro_runner.verdict.evidence import Side
 from repro_runner.verdict.hardware import other_card
-from repro_runner.verdict.judge import WRONG_VALUES, calibrated
+from repro_runner.verdict.judge import WRONG_VALUES, calibrated, is_loose_match
 from repro_runner.verdict.session import Session, together
 from repro_runner.verdict.values.judging import is_as_quoted
 from repro_runner.verdict.wanted import release_before, wanted_latest, wanted_reported, why_unlike_reported
@@ -113,6 +113,7 @@ def _confirm(session: Session, reported: Side) -> None:
     job, latest, execution = session.job, session.evidence.latest, reported.seen.execution
     has_wrong_values = reported.run.summary == WRONG_VALUES
     is_unstable = has_wrong_values and not is_as_quoted(job, execution.stdout)
+    session.evidence.is_loose_match = is_loose_match(job, execution)
     session.adopt(calibrated(job, execution), latest)
     if (execution.signal or job.symptom.intermittent or is_unstable) and not execution.limit:
         steady = partial(session.repeat, latest, repeats.STEADY, while_it_passes=True)

@@ -19,6 +19,7 @@ _NOT_REPRODUCED = re.compile(
 )
 _REPRODUCED = re.compile(r"\b(?:REPRODUCED|BUG|MISMATCH|FAIL(?:ED)?|WRONG)\b")
 _SPELLS_NAN = re.compile(r"(?m)^[^#\n]{0,300}[.'\"](?:nan|inf)\b")
+_DRAWS = re.compile(r"PRNGKey\(|random\.key\(|Rngs\(")
 _HOLDS: dict[Quality, Callable[[float], bool]] = {
     "finite": lambda number: abs(number) < float("inf"),
     "positive": lambda number: 0 < number < float("inf"),
@@ -37,6 +38,10 @@ def judge_values(job: Job, stdout: str) -> Finding:
     quoted = expectation.judge(output, broken)
     if quoted == "right" and expectation.view == "dtypes" and not _has_its_numbers(expectation, stdout):
         quoted = "wrong"
+    if quoted != "right" and _DRAWS.search(job.script) and not is_as_quoted(job, stdout):
+        # A key gives other numbers in other releases, so the reporter's figures say nothing here.
+        mentions, expectation, broken, quoted = [], Expectation([], 0), None, "unknown"
+        output = read_printed(stdout)
     if not symptom.wrong_values:
         return quoted
     paired = _by_pairs(symptom, script, output, broken)

@@ -192,3 +192,22 @@ def test_a_script_that_keeps_to_the_cpu_is_a_cpu_report():
     script = 'import jax\njax.config.update("jax_platforms", "cpu")'
     result = replayed(ScriptedLab(crashing_on(), [H100]), script=script, device="gpu")
     assert (result.verdict, result.runs[0].device) == ("not-reproduced", "cpu")
+
+
+def test_running_out_of_time_on_a_cpu_does_not_reproduce_a_hang_on_a_gpu():
+    lab = ScriptedLab(lambda version, trial: Execution(None, None, "time", "", "", "cpu", 120.0))
+    result = replayed(lab, Symptom(failure=Failure(kind="hang")), device="gpu")
+    assert result.verdict == "inconclusive"
+    assert "the report is about a GPU" in result.reason
+
+
+def test_an_error_about_cuda_makes_a_gpu_report_whatever_the_script_hides():
+    symptom = Symptom(failure=Failure(kind="exception", name="RuntimeError", message="cuInit: CUDA_ERROR_NO_DEVICE"))
+    script = 'import os\nos.environ["CUDA_VISIBLE_DEVICES"] = ""'
+    assert replayed(ScriptedLab(crashing_on()), symptom, script=script, device="cpu").verdict == "inconclusive"
+
+
+def test_a_bare_type_on_the_latest_release_alone_is_not_a_reproduction():
+    raises = Execution(1, None, None, "", "TypeError: jit() takes 1 positional argument", "cpu", 1.0)
+    lab = ScriptedLab(lambda version, trial: raises, unbuildable=["0.6.0"])
+    assert replayed(lab, Symptom(failure=Failure(kind="exception", name="TypeError"))).verdict == "inconclusive"
