@@ -1,6 +1,6 @@
 """Checks that splitting an issue and recovering its script take time linear in the text, whatever the text is.
 
-Each hostile text is read at 250 kB and at 1 MB. Linear time gives a ratio near 4, quadratic time one near 16.
+Each hostile text is read at 100 kB and at 1 MB. Linear time gives a ratio near 10, quadratic time one near 100.
 """
 
 import sys
@@ -10,9 +10,9 @@ from classifiers.issue import Issue
 from classifiers.repro.recover import recover_repro
 from classifiers.text.blocks import split_issue
 
-SMALL, LARGE = 250_000, 1_000_000
-MAX_RATIO = 8
-NOISE_SECONDS = 0.05
+SMALL, LARGE = 100_000, 1_000_000
+MAX_RATIO = 25
+NOISE_SECONDS = 0.02
 
 OPENINGS = ("", "```python\nimport jax\n")
 UNITS = [

@@ -164,14 +164,17 @@ class _Scanner:
         """Whether the form's next heading stands here, and no marker nearby closes the fence."""
         if not (_FORM_HEADING().match(line) and lines and not lines[-1].strip()):
             return False
-        ahead = [self._inside_quote(following) for following in self._unread[:-_LOOKAHEAD:-1]]
+        ahead = self._unread[:-_LOOKAHEAD:-1]
+        if sign not in "\n".join(ahead) and len(self._unread) >= _LOOKAHEAD:
+            return False
+        ahead = [self._inside_quote(following) for following in ahead] if self._quote_depth else ahead
         if any(map(starts_code, ahead[:2])):
             return False
         for index, following in enumerate(ahead):
             if sign in following:
                 opens_language = following.strip().lstrip("`").isalnum()
                 return opens_language or not "".join(ahead[:index]).strip()
-        return len(self._unread) < _LOOKAHEAD
+        return True
 
 
 def _begins_code(line: str) -> bool:
