@@ -1,6 +1,7 @@
 """One live sandbox, and the host's end of the conversation with its supervisor."""
 
-import json
+import ast
+import marshal
 import platform
 import signal
 import socket
@@ -19,6 +20,7 @@ from repro_runner.sandbox.view import TOOLS, View
 START_SECONDS = 120
 # The supervisor keeps the time. We step in only if it has stopped answering.
 GRACE_SECONDS = 30
+MARSHAL_VERSION = 4  # The newest that Python 3.8 reads.
 BOOT = f"import sys; sys.path[:] = [*filter(None, sys.path), '{TOOLS}']; from inside.supervisor import main; main()"
 
 
@@ -35,7 +37,12 @@ class Session:
             stack.callback(self._stop)
             self._replies = stack.enter_context(self._channel.makefile("rb"))
             trial = view.trial
-            setup = {"limits": dict(trial.limits), "gpu": bool(view.card), "collect": trial.collect, "preload": preload}
+            setup = {
+                "limits": dict(trial.limits),
+                "gpu": bool(view.card),
+                "collect": trial.collect,
+                "preload": [*preload],
+            }
             try:
                 self._ask(setup, START_SECONDS)
             except OSError:
@@ -52,7 +59,9 @@ class Session:
         self._reusable = False
         started = time.monotonic()
         try:
-            record = self._ask({"script": script, "seconds": seconds, "fork": fork}, seconds + GRACE_SECONDS)
+            record = self._ask(
+                {"script": str(script), "seconds": float(seconds), "fork": fork}, seconds + GRACE_SECONDS
+            )
         except OSError as error:
             # Nothing in the sandbox can kill the supervisor, which leaves the host's out-of-memory killer.
             self._process.kill()
@@ -84,11 +93,11 @@ class Session:
 
     def _ask(self, request: dict[str, Any], seconds: float) -> dict[str, Any]:
         self._channel.settimeout(seconds)
-        self._channel.sendall(json.dumps(request).encode() + b"\n")
+        self._channel.sendall(marshal.dumps(request, MARSHAL_VERSION))
         line = self._replies.readline()
         if not line.endswith(b"\n"):
             raise ConnectionResetError
-        return dict(json.loads(line))
+        return dict(ast.literal_eval(line.decode()))
 
     def _stop(self) -> None:
         """Returns once every process has gone: bubblewrap outlives process 1, which outlives the rest."""

@@ -1,30 +1,36 @@
 """Process 1 of the sandbox: starts each script, holds it to its limits, and reports how it ended.
 
-It talks to the host in lines of JSON on standard input, which is a socket, so /proc/1/fd cannot open it again.
+It talks to the host on standard input, which is a socket, so /proc/1/fd cannot open it again. Requests are
+marshalled and replies are Python literals, since importing json would be a quarter of the sandbox's whole cost.
 A script cannot signal it, because it is process 1, nor read or write its memory, because it is not dumpable.
 """
 
 from __future__ import annotations
 
 import ctypes
-import json
+import marshal
 import os
 import resource
 import select
-import signal
 import sys
 import time
 
 from . import capture
 from .usage import Meter
 
-TYPE_CHECKING = False  # Importing typing would cost every run several milliseconds.
+# Importing typing, or signal with its enums, would cost every run several milliseconds.
+TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import signal
     from typing import Any, NoReturn
+else:
+    import _signal as signal
 
 SCRIPT = "/tmp/repro.py"
 CPU_MARKER = "/tmp/.computed-on-cpu"
-TICK_SECONDS = 0.02
+LOOK_SECONDS = 0.05
+# Until the GPU is seen in use: a script may crash soon after it has made its context.
+GPU_LOOK_SECONDS = 0.015
 # A script is stopped for its output only at this many times what is kept of it.
 FLOOD = 4096
 PR_SET_DUMPABLE = 4
@@ -39,10 +45,10 @@ def main() -> None:
     requests, replies = os.fdopen(0, "rb", closefd=False), os.fdopen(0, "wb", closefd=False)
 
     def reply(message: dict[str, Any]) -> None:
-        replies.write(json.dumps(message).encode() + b"\n")
+        replies.write(ascii(message).encode() + b"\n")
         replies.flush()
 
-    setup = json.loads(requests.readline())
+    setup = marshal.load(requests)
     can_fork = False
     if setup["preload"]:
         from .forked import preload
@@ -50,8 +56,8 @@ def main() -> None:
         can_fork = preload(setup["preload"])
     original = capture.scratch_entries()
     reply({})
-    while line := requests.readline():
-        request = json.loads(line)
+    while requests.peek(1):
+        request = marshal.load(requests)
         record = _run(setup, request["script"], request["seconds"], can_fork and request["fork"])
         reply({**record, "reusable": capture.restore_scratch(original)})
     os._exit(0)
@@ -134,10 +140,11 @@ def _watch(
 ) -> tuple[int | None, str | None]:
     """The script's wait status, or the limit that it hit."""
     pipes = list(streams)
-    next_look = time.monotonic() + TICK_SECONDS
+    next_look = time.monotonic() + LOOK_SECONDS
     while True:
+        interval = GPU_LOOK_SECONDS if meter.awaits_gpu else LOOK_SECONDS
         # The pipes close just before the script can be reaped.
-        for ready in select.select([0, *pipes], [], [], TICK_SECONDS if pipes else 0.001)[0]:
+        for ready in select.select([0, *pipes], [], [], interval if pipes else 0.001)[0]:
             if ready == 0:  # The host has gone, and the sandbox ends with its first process.
                 os._exit(1)
             chunk = os.read(ready, 1 << 16)
@@ -155,7 +162,7 @@ def _watch(
         if now >= next_look:
             if limit := meter.exceeded():
                 return None, limit
-            next_look = now + TICK_SECONDS
+            next_look = now + interval
 
 
 def _reap(child: int) -> int | None:

@@ -104,9 +104,13 @@ class Meter:
         self._shared_bytes = 0
         self._looks = 0
 
+    @property
+    def awaits_gpu(self) -> bool:
+        return self._watch_gpu and not self.used_gpu
+
     def exceeded(self) -> str | None:
         statuses = _statuses()
-        if self._watch_gpu and not self.used_gpu:
+        if self.awaits_gpu:
             self.used_gpu = any(map(holds_gpu, statuses))
         threads = sum(status.get("Threads", 1) for status in statuses.values())
         if len(statuses) > self._limits["processes"] or threads > THREADS:
@@ -124,7 +128,7 @@ class Meter:
         if _host_bytes() - self._host_bytes > allowed + HOST_SLACK:
             return True
         self._looks += 1
-        if self._looks % 5 == 0:  # Reading every mapping costs ten times the rest.
+        if self._looks % 4 == 0:  # Reading every mapping costs ten times the rest.
             self._shared_bytes = _shared_bytes(list(statuses))
         spare_kb = (allowed - scratch - self._shared_bytes) // 1024
         return (
