@@ -7,7 +7,7 @@ import hashlib
 import json
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from bot.attachments import with_attachments
@@ -152,7 +152,9 @@ class _Visit:
         waiting = isinstance(job, Job) and (result is not None or policy.run.who != "nobody")
         if result is None:
             result = job if isinstance(job, Result) else not_run(status.sentence or _NEEDS_APPROVAL)
-        report = make_report(analysis, result, policy, waiting=waiting, commands=True)
+        # Accepted labels are about to go on, so the comment no longer offers them.
+        issue = analysis.issue.model_copy(update={"labels": analysis.issue.labels + memory.accepted_labels})
+        report = make_report(replace(analysis, issue=issue), result, policy, waiting=waiting, commands=True)
         if self.rules.mistake and (report.comment or memory.reply or isinstance(job, Job)):
             remarks.append(f"Runs and labels are off until this is mended: {prose(self.rules.mistake)}")
         head, mark, footer = report.comment.rpartition("\n\n<sub>")
