@@ -18,6 +18,7 @@ _other_code = Pattern(
     r"uncomment|(?:can ?n[o']t|could ?n[o']t|unable to|not (?:been )?able to|failed to) (?:\w{1,12} ){0,2}"
     r"(?:reproduce|isolate)"
     r"(?: \w{1,12}){0,3} (?:minimal|small|simple|standalone|isolat)|works (?:fine )?in isolation"
+    r"|\b(?:intel|custom) compiler|\b(?:fedora|debian|nixos|gentoo|homebrew|spack)\b[^.]{0,30}packag"
 )
 _complaint = Pattern(
     r"\b(?:wrong\w{0,2}|incorrect\w{0,2}|inaccura\w{2}|imprecise|mismatch\w{0,3}|inconsisten\w{1,3}"
@@ -122,5 +123,7 @@ def is_about_cost(title: str) -> bool:
 
 
 def says_script_passes(text: str) -> bool:
-    """As it stands, that is: the failing line is commented out, or the small example does not show the fault."""
-    return any(clue in text for clue in ("uncomment", "reproduce", "isolat")) and bool(_other_code().search(text))
+    """The failing line is commented out, the small example does not show the fault, or it takes a special build."""
+    return any(clue in text for clue in ("uncomment", "reproduce", "isolat", "compiler", "packag")) and bool(
+        _other_code().search(text)
+    )

@@ -65,7 +65,7 @@ class Symptom(Model):
     guessed: tuple[Guess, ...] = ()
     """What a repair of the script had to guess at, so that a new error may be ours."""
     pass_in_doubt: bool = False
-    """The failure may belong to other code than the script, so a pass proves nothing."""
+    """The failure may belong to other code than the script, or to another build, so a pass proves nothing."""
 
     @property
     def failures(self) -> tuple[Failure, ...]:

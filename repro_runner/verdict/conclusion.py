@@ -130,7 +130,7 @@ def _after_passing(evidence: Evidence, reported: Side) -> Conclusion:
     if evidence.unlike_reported:
         return "inconclusive", f"Passes on {name}, but {evidence.unlike_reported}."
     if evidence.job.symptom.pass_in_doubt:
-        return "inconclusive", f"Passes on {name}, but the script may not be the code that failed for the reporter."
+        return "inconclusive", f"Passes on {name}, but by the report the failure may take more than this script."
     if evidence.latest and evidence.latest.run.outcome == "same-failure":
         return (
             "inconclusive",

@@ -70,6 +70,7 @@ def test_values_told_in_words(words, mentions):
     ("body", "code"),
     [
         ("Uncomment the last line to see the segfault.", CODE),
+        ("It segfaults when built with the Intel compiler.", CODE),
         ("It fails.", CODE + "# jax.numpy.ones(-1)  # TypeError: negative size\n"),
         (
             '```\nTraceback (most recent call last):\n  File "a", line 9, in <module>\n    train()\nKeyError: 1\n```',
