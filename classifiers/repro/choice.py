@@ -4,6 +4,7 @@ import ast
 from collections.abc import Sequence
 
 from classifiers.facts import Repro
+from classifiers.repro import cues
 from classifiers.repro.gaps import does_something, shows_something
 from classifiers.repro.script import build_script
 from classifiers.repro.snippets import Snippet
@@ -15,6 +16,8 @@ _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 def choose_script(snippets: Sequence[Snippet], issue_text: str) -> Repro:
     """The likeliest script that can run, or else the likeliest fragment."""
     snippets = [snippet for snippet in snippets if not _is_beside_the_point(snippet)]
+    if cues.wishes_for_feature(issue_text) and not any(_fails(each) or each.context.is_offered for each in snippets):
+        return Repro()  # The code shows an interface that does not exist yet.
     fragment = Repro()
     for anchor in _candidates(snippets):
         if fragment.status != "absent" and not _stands_in(anchor):
@@ -68,8 +71,10 @@ def _could_show_failure(snippet: Snippet) -> bool:
         return True
     if does_something(body):
         return context.is_offered or bool(context.error) or _fails(snippet) or "import " in snippet.code
-    only_imports = bool(body) and all(isinstance(node, ast.Import | ast.ImportFrom) for node in body)
-    return bool(context.error and body) or (only_imports and (context.is_offered or _fails(snippet)))
+    imports = [isinstance(node, ast.Import | ast.ImportFrom) for node in body]
+    if context.is_offered and any(imports):
+        return True
+    return bool(body) and (bool(context.error) or (all(imports) and _fails(snippet)))
 
 
 def _likelihood(snippet: Snippet) -> int:
@@ -140,7 +145,7 @@ def _sequels(parts: Sequence[Snippet], later: Sequence[Snippet]) -> list[Snippet
     created = {name for part in parts for name in part.names.created}
     sequels: list[Snippet] = []
     for snippet in later:
-        if _fails(last) and (last.is_seen_to_fail or not _fails(snippet)):
+        if last.is_seen_to_fail or (_fails(last) and not _leads_to_failure(snippet, later)):
             break
         if snippet.context.post != anchor.context.post or snippet in parts or not _may_follow(anchor, snippet):
             continue
@@ -148,6 +153,12 @@ def _sequels(parts: Sequence[Snippet], later: Sequence[Snippet]) -> list[Snippet
             sequels.append(last := snippet)
             created |= snippet.names.created
     return sequels
+
+
+def _leads_to_failure(snippet: Snippet, others: Sequence[Snippet]) -> bool:
+    """Whether it fails, or makes an input of a snippet that does."""
+    failing = (other for other in others if other.is_seen_to_fail)
+    return _fails(snippet) or any(not snippet.names.created.isdisjoint(other.names.undefined) for other in failing)
 
 
 def _may_follow(anchor: Snippet, snippet: Snippet) -> bool:

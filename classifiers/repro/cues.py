@@ -43,6 +43,14 @@ _ASIDE_HEADING = Pattern(
 )
 _EXPECTATION_HEADING = Pattern(r"^\W{0,4}(?:describe the )?expected\b(?! vs| and)")
 _SYSTEM_HEADING = Pattern(r"^\W{0,4}(?:\w{1,12} ){0,3}(?:system|environment|versions?|runtime information)\b(?! ?\d)")
+_IMPORT_FAILURE = Pattern(
+    r"ImportError|DLL load failed|\b(?:[Ii]mporting|(?:on|at|during|cannot|can't|unable to|fails? to) import)\b"
+    r"|`import [\w. ]{1,60}+` (?:\w{2,12}ly )?(?:results|gives|causes|raises|throws|fails|crashes|segfaults|hangs)"
+)
+_WISH = Pattern(
+    r"(?i)^[^\n]{0,40}?feature request\b"
+    r"|would be (?:\w{4,8} )?(?:nice|great|useful|helpful|good) to (?:add|have|support)"
+)
 _SENTENCE_END = Pattern(r"(?<=[a-z)`]{2}[.!?])\s++(?=[A-Z])|\n\s*+\n|[\u3002\uff01]")
 
 
@@ -71,6 +79,16 @@ def outcome_in_comments(code: str) -> Outcome | None:
     """From comments that are nothing but a verdict, such as `# fails` or `# -> TypeError`."""
     verdicts = {match.lastgroup for match in _VERDICT_COMMENT().finditer(code)} if "#" in code else set()
     return "fails" if "fails" in verdicts else "works" if verdicts else None
+
+
+def blames_import(issue_text: str) -> bool:
+    """Whether an import is what fails, so that a script needs no more than that."""
+    return "import" in issue_text.partition("\n")[0].lower() or bool(_IMPORT_FAILURE().search(issue_text))
+
+
+def wishes_for_feature(issue_text: str) -> bool:
+    """Whether the title or the opening lines ask for something new."""
+    return bool(_WISH().search(issue_text, 0, _REACH))
 
 
 def offers_repro(words: str) -> bool:

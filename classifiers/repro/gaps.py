@@ -73,13 +73,13 @@ def _names_in(node: ast.AST) -> set[str]:
 def missing_inputs(tree: ast.Module, names: Names, code: str, issue_text: str) -> Iterator[str]:
     for module in sorted(names.modules)[:_MAX_CHECKED]:
         if _is_local(module, issue_text):
-            yield f"the reporter's own module {short(module)}"
+            yield f"the code that it imports from {short(module)}"
     for path in _files_read(tree, names.calls):
-        yield f"the data at {short(path)}" if "://" in path else f"the file {short(path)}"
+        yield f"generated data in place of {'the download' if '://' in path else 'the file'} {short(path)}"
     if ("sys.argv[1]" in code and "len(sys.argv)" not in code) or any(map(_is_required_argument, names.calls)):
-        yield "the command-line arguments"
+        yield "fixed values in place of the command-line arguments"
     if "input" not in names.defined and any(dotted_name(call.func) == "input" for call in names.calls):
-        yield "what is typed at the keyboard"
+        yield "fixed values in place of `input()`"
     if "..." in code and any(map(_is_elided, ast.walk(tree))):
         yield "the code that `...` stands for"
 

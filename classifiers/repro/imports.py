@@ -6,6 +6,9 @@ from typing import Any
 
 from classifiers.repro.names import Names
 from classifiers.repro.rules import load_rules
+from classifiers.text.patterns import Pattern
+
+_FULL_NAME = Pattern(r"(?<![\w./])((?:[a-z][a-z0-9_]{0,40}+\.){1,6}+)([A-Za-z]\w{2,60}+)(?!\.\w)")
 
 
 def framework_of(names: Collection[str], text: str) -> str | None:
@@ -31,6 +34,17 @@ def obvious_import(name: str, attributes: Collection[str], framework: str | None
             if name in members:
                 return f"from {module} import {name}"
     return f"import {name}" if attributes and name in rules["modules"] else None
+
+
+def spelled_out_imports(names: Collection[str], text: str) -> dict[str, str]:
+    """Imports for the names that the issue also gives in full, as in "`jax.lax.while_loop` hangs"."""
+    # A plain word such as `model` or `loss` is more likely the reporter's own.
+    distinct = {name for name in names if ("_" in name or not name[1:].islower()) and f".{name}" in text}
+    homes: dict[str, set[str]] = {}
+    for path, name in _FULL_NAME().findall(text) if distinct else ():
+        if name in distinct and path.partition(".")[0] in load_rules("imports")["modules"]:
+            homes.setdefault(name, set()).add(path.removesuffix("."))
+    return {name: f"from {modules.pop()} import {name}" for name, modules in homes.items() if len(modules) == 1}
 
 
 def with_imports(code: str, tree: ast.Module, names: Names, statements: Mapping[str, str]) -> str:

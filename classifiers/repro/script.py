@@ -5,15 +5,18 @@ import sys
 from collections.abc import Mapping, Sequence
 
 from classifiers.facts import Repro
+from classifiers.repro import cues
 from classifiers.repro.echo import procedures, with_echoes
 from classifiers.repro.gaps import does_something, missing_call, missing_inputs, short
-from classifiers.repro.imports import framework_of, obvious_import, with_imports
+from classifiers.repro.imports import framework_of, obvious_import, spelled_out_imports, with_imports
 from classifiers.repro.names import Names, read_names
 from classifiers.repro.snippets import Snippet
 from classifiers.text.python import MAX_SOURCE, first_bad_line, parse
 
 _MAX_NAMES = 6
 _MAX_GAPS = 6
+_OLDEST_PYTHON = "3.11"
+"""The oldest that may be parsing the script, so the one whose syntax is always understood."""
 
 
 def build_script(parts: Sequence[Snippet], known_imports: Mapping[str, str], issue_text: str) -> Repro:
@@ -63,8 +66,11 @@ def _unreadable(code: str, repairs: list[str]) -> Repro:
     if len(code) > MAX_SOURCE:
         return Repro(status="fragment", missing=(f"a script of at most {MAX_SOURCE:,} characters",))
     code = code.strip("\n") + "\n"
-    line = first_bad_line(code)
-    gap = f"valid Python at line {line}" if line else "a script with less deeply nested expressions"
+    gap = "a script with less deeply nested expressions"
+    if number := first_bad_line(code):
+        # The line is quoted because its number in the recovered script is not its number in the issue.
+        line = short(code.rstrip().split("\n")[:number][-1].replace("`", ""))
+        gap = f"a version of {f'`{line}`' if line else 'it'} that is valid in Python {_OLDEST_PYTHON}"
     return Repro(status="fragment", code=code, repairs=tuple(repairs), missing=(gap,))
 
 
@@ -81,6 +87,8 @@ def _imports_for(names: Names, known: Mapping[str, str], issue_text: str) -> dic
         or obvious_import(name, names.attributes.get(name, ()), framework)
         for name in wanted[:200]
     }
+    called = {call.func.id for call in names.calls if isinstance(call.func, ast.Name)}
+    found |= spelled_out_imports({name for name in called & found.keys() if not found[name]}, issue_text)
     return {name: statement for name, statement in found.items() if statement}
 
 
@@ -91,13 +99,11 @@ def _gaps(
     last = parts[-1]
     declares = bool(names.modules) or any(isinstance(node, ast.FunctionDef | ast.ClassDef) for node in tree.body)
     fails_on_definition = last.raised or (declares and last.is_in_traceback)
-    title = issue_text.partition("\n")[0].lower()
-    blames_import = last.context.error or last.context.outcome == "fails" or "import" in title
     call = None if fails_on_definition else missing_call(tree.body, names)
     if call:
         gaps.append(call)
-    elif not (does_something(tree.body) or fails_on_definition or (names.modules and blames_import)):
-        gaps.append("code that shows the failure")
+    elif not (does_something(tree.body) or fails_on_definition or (names.modules and _import_fails(last, issue_text))):
+        gaps.append("the lines that trigger the failure, with their inputs")
     undefined = [] if names.has_star_import else [name for name in names.undefined if name not in imports]
     if not call:
         undefined = _reachable(undefined, tree, names)
@@ -106,6 +112,10 @@ def _gaps(
         more = f" and {len(undefined) - _MAX_NAMES} more" if len(undefined) > _MAX_NAMES else ""
         gaps.append(f"the definition{'s' if len(undefined) > 1 else ''} of {listed}{more}")
     return gaps + list(missing_inputs(tree, names, code, issue_text))
+
+
+def _import_fails(snippet: Snippet, issue_text: str) -> bool:
+    return bool(snippet.context.error) or snippet.context.outcome == "fails" or cues.blames_import(issue_text)
 
 
 def _reachable(undefined: list[str], tree: ast.Module, names: Names) -> list[str]:

@@ -33,6 +33,7 @@ _EATEN_UNDERSCORES = Pattern(
     r"|(?<=\bif )(?:\*\*)?(name)(?:\*\*)?(?= ?== ?['\"]\W{0,2}main)"
     r"|(?<=name == ['\"])(?:\*\*)?(main)(?:\*\*)?(?=['\"]:)"
 )
+_ARROW_TO_RESULT = Pattern(r"(?m)^(?!def |async )(\w[^\n#]{0,300}?[)\]]) {1,40}+(?=(?:--?>|==?>|\u2192) )")
 
 
 @dataclass(eq=False)
@@ -173,6 +174,8 @@ def _made_to_parse(code: str) -> tuple[str, ast.Module | None, list[str]]:
     code = textwrap.dedent(code)
     if tree := parse(code):
         return code, tree, repairs
+    if (commented := _ARROW_TO_RESULT().sub(r"\1  # ", code)) != code and (tree := parse(commented)):
+        return commented, tree, [*repairs, "made comments of the results that follow an arrow"]
     if code.count("\n") < _MAX_GUESSED_LINES and (tree := parse(indented := restore_indentation(code))):
         return indented, tree, [*repairs, "restored the lost indentation, inferring where blocks end"]
     return code, None, repairs

@@ -4,7 +4,6 @@ A CommonMark parser reads it as it renders, and the reports that need help rende
 text, indented, doubled or never closed.
 """
 
-import html
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
@@ -105,7 +104,8 @@ class _Scanner:
         return None
 
     def _fence(self, marker: str, rest: str) -> Iterator[Region]:
-        language = _LANGUAGE().match(rest)
+        # `import jax.numpy` has the shape of a language with a file name.
+        language = None if "." in rest and _begins_code(rest) else _LANGUAGE().match(rest)
         if language:
             yield Region("marker", [marker + rest])
         else:
@@ -115,7 +115,7 @@ class _Scanner:
         body = Region("fenced", language=language[1].lower() if language else "")
         closer = self._read_body(body.lines, "</pre>" if marker[0] == "<" else marker)
         if marker[0] == "<":
-            body.lines = [html.unescape(line.replace("</code>", "").replace("<code>", "")) for line in body.lines]
+            body.lines = [_without_html(line) for line in body.lines]
         yield body
         yield Region("marker", [closer] if closer else [])
 
@@ -179,6 +179,12 @@ class _Scanner:
 
 def _begins_code(line: str) -> bool:
     return starts_code(line) or bool(PROMPT().match(line))
+
+
+def _without_html(line: str) -> str:
+    import html  # Its table of entities is slow to load, and few issues need it.
+
+    return html.unescape(line.replace("</code>", "").replace("<code>", ""))
 
 
 def _without_ticks(line: str) -> str:

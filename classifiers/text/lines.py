@@ -12,7 +12,7 @@ CODE = Pattern(
     rf"|(?:async )?def {_NAME} ?[(\[]|class {_NAME} ?(?:[(\[]|:\s*+(?:$|#))|@ ?{_DOTTED}(?:\(|(?<=[a-z_])\s*+$)"
     rf"|\(?{_TARGET}(?:, ?{_TARGET})*+,?\)?(?:: [\w.\[\], |]{{1,60}}?)? *+[-+*/]?= *+[^=\s]"
     rf"|{_DOTTED}\(|for [\w, ()]{{1,80}} in [^\n]{{1,200}}:|(?:with|if|while) [^\n]{{1,200}}:\s*+(?:$|#)"
-    r"|try:\s*+$|assert [\w(])"
+    rf"|(?:with|if|while) {_DOTTED}\(\s*+$|type [A-Z]\w*+ = |try:\s*+$|assert [\w(])"
 )
 """The start of a statement that prose and logs rarely look like."""
 

@@ -10,7 +10,7 @@ from classifiers.text.python import is_statement, statement_end
 BlockKind = Literal["prose", "code", "output"]
 
 _MAX_REREAD = 60
-_DECLARATION = Pattern(r"\s*+(?:import \w|from [\w.]++ import |def \w++\(|class \w++[(:])")
+_DECLARATION = Pattern(r"\s*+(?:import \w|from [\w.]++ import |def \w++[(\[]|class \w++[(:\[])")
 _LABEL = Pattern(r"[\w ./-]{1,60}:(?:[^=]*+$)")
 _KEYWORD = Pattern(
     r"(?:assert|async|await|break|case|class|continue|def|del|elif|else|except|finally|for|from|global|if|import|match"

@@ -138,3 +138,8 @@ def test_notebook_is_read_up_to_the_cell_that_failed():
 @pytest.mark.parametrize("text", ["", "{", "{}", '{"cells": [1, {"cell_type": "code", "source": 2}]}', '{"a":' * 5000])
 def test_unreadable_notebook_leaves_the_script_external(text):
     assert recover(GIST, attached("a.ipynb", text)).status == "external"
+
+
+def test_syntax_that_may_be_newer_than_our_python_stays_in_the_script():
+    script = "import jax\ntype Batch = jax.Array\ndef same[T](x: T) -> T:\n    return x\nprint(same(1))\n"
+    assert recover_repro(split_issue(Issue(body=f"```python\n{script}```"))).code == script
