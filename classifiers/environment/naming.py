@@ -17,6 +17,7 @@ _FIELD_START = re.compile(
 )
 _ECHO = re.compile(r"\W{0,9}(out ?\[\d{1,4}\]:\W{0,3})?v?$")
 _MARKED = re.compile(r"(\bv\.?|version:? |release )\0?$")
+_PAIR_GAP = re.compile(r"[\s\0']{0,3}[/,]?[\s\0']{0,3}v?")
 _NEARBY = 200
 
 
@@ -138,9 +139,9 @@ def _is_remark_or_pin(text: str, number: Number) -> bool:
 
 def _is_paired(text: str, number: Number, following: Number | None) -> bool:
     """Whether the next number is for the next name, as in "jax/jaxlib 0.4.8 / 0.4.7"."""
-    return (
-        following is not None
-        and re.fullmatch(r"[\s\0']{0,3}[/,]?[\s\0']{0,3}v?", text[number.end : following.start]) is not None
+    return following is not None and (
+        _PAIR_GAP.fullmatch(text, number.end, following.start) is not None
+        or text.startswith((" respectively", ", respectively"), following.end)
     )
 
 

@@ -17,6 +17,7 @@ from classifiers.environment.stance import caption_stance
 _WHEEL_OF = {"nvidia-cudnn": "cudnn", "nvidia-cuda-runtime": "cuda"}
 _PREFERENCE = ("built", "also", "since", "neutral", "failing")
 _MOST_WORKING = 10
+_SIDE_BY_SIDE = 120
 
 
 @dataclass(slots=True)
@@ -76,7 +77,7 @@ def _choose(name: str, mentions: list[Mention], versions: Versions) -> None:
     ]
     failing = ""
     if candidates:
-        best = max(candidates, key=_weight)
+        best = _newest_of_equals(max(candidates, key=_weight), candidates)
         versions.failing[name] = _most_exact(best, candidates)
         failing = versions.failing[name].version
         rivals = (other for other in candidates if other.rank >= min(best.rank, Rank.MESSAGE))
@@ -105,6 +106,22 @@ def _candidates(mentions: list[Mention], good: list[Mention]) -> list[Mention]:
 def _weight(mention: Mention) -> tuple[int, int, bool]:
     rank = min(mention.rank, Rank.GUESSED) if mention.stance == "also" else mention.rank
     return rank, _PREFERENCE.index(mention.stance), mention.position >= 0
+
+
+def _newest_of_equals(best: Mention, candidates: list[Mention]) -> Mention:
+    """Of releases set side by side with no verdict, as in a list of timings, the complaint is about the newest."""
+    if best.stance != "neutral" or best.name in PLATFORM_PARTS or best.rank < Rank.GUESSED:
+        return best
+    ranks = (best.rank, Rank.GUESSED) if best.rank == Rank.SENTENCE else (best.rank,)
+    equals = (
+        other
+        for other in candidates
+        if other.stance == "neutral"
+        and other.rank in ranks
+        and not other.is_unreleased
+        and abs(other.position - best.position) < _SIDE_BY_SIDE
+    )
+    return max((best, *equals), key=lambda mention: [int(part) for part in re.findall(r"\d+", mention.version)[:3]])
 
 
 def _most_exact(best: Mention, candidates: list[Mention]) -> Mention:
