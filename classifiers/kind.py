@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from classifiers.facts import Kind, Signature
 from classifiers.signatures.patterns import Patterns, read_rules
-from classifiers.signatures.views import view_document
+from classifiers.signatures.views import Speech, view_document
 from classifiers.text.blocks import Document
 
 # On a tie the earlier wins: taking a bug for something else costs the most, since nothing is then run or asked.
@@ -56,7 +56,8 @@ def shares_advice(document: Document) -> bool:
 @lru_cache(maxsize=1)
 def _cues_in(document: Document) -> list[Cue]:
     views = view_document(document)
-    texts = {"title": views.log[: views.title_end].strip(), "prose": views.prose[views.title_end :], "text": views.log}
+    prose = Speech(views.prose[views.title_end :]).text
+    texts = {"title": views.log[: views.title_end].strip(), "prose": prose, "text": views.log}
     return [cue for cue in _load_cues() if cue.patterns.occur(texts[cue.where])]
 
 

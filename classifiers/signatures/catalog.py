@@ -38,7 +38,7 @@ class Entry:
         self.needs = tuple[str, ...](fields.get("needs", ()))
         self.causes = frozenset[str](fields.get("causes", ()))
         self.hides = frozenset[str](fields.get("hides", ()))
-        self.silent: bool = fields.get("silent", False)
+        self.in_passing: bool = fields.get("in_passing", False)
         self.messages = Patterns(fields.get("messages", []), wraps=True)
         self.phrases = tuple[str, ...](fields.get("phrases", ()))
         self.descriptions = Patterns(fields.get("descriptions", []), end=r"\b")

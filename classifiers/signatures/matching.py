@@ -10,9 +10,10 @@ from classifiers.signatures.advice import choose_advice
 from classifiers.signatures.catalog import Entry, load_catalog
 from classifiers.signatures.custom import CustomSignature
 from classifiers.signatures.damaged import Letters
-from classifiers.signatures.patterns import Span
+from classifiers.signatures.patterns import Span, line_around
 from classifiers.signatures.stance import read_stance
-from classifiers.signatures.views import Views, line_around, view_document, view_log
+from classifiers.signatures.topics import read_topic
+from classifiers.signatures.views import Views, view_document, view_log
 from classifiers.text.blocks import Document
 
 Strength = Literal["message", "described"]
@@ -52,13 +53,22 @@ def _find_all(views: Views, *, vague: bool) -> list[Finding]:
     if any(finding.strength == "message" for finding in firm):
         firm = [finding for finding in firm if not _is_stray_remark(finding, views)]
     hinted = _without_asides([found for entry in catalog if (found := _find_hint(entry, views, firm, vague))])
+    if vague and not firm and not hinted and (topic := read_topic(views)):
+        return [Finding(entry, topic[1], "described", aside=False) for entry in catalog if entry.id == topic[0]]
     ranked = sorted((*firm, *hinted), key=lambda found: (found.strength != "message", catalog.index(found.entry)))
     best: dict[str, Finding] = {}
     for finding in ranked:
         # Vague words fit several failures, so only the first reading of them is kept.
-        if not (best and finding in hinted and finding.strength == "described"):
+        is_vague = finding in hinted or any(_rereads(finding, other, views) for other in best.values())
+        if not (best and is_vague and finding.strength == "described"):
             best.setdefault(finding.entry.id, finding)
     return _without_fallout(list(best.values()))
+
+
+def _rereads(finding: Finding, other: Finding, views: Views) -> bool:
+    """Whether it rests on the same words as another finding, or on the sentence that holds the other's message."""
+    start, end = line_around(views.prose, other.span, 80) if other.strength == "message" else other.span
+    return finding.span[0] < end and start < finding.span[1]
 
 
 def _find(entry: Entry, views: Views, letters: Letters) -> Finding | None:
@@ -66,7 +76,7 @@ def _find(entry: Entry, views: Views, letters: Letters) -> Finding | None:
     message = _best(entry, views, entry.messages.spans(views.log), "message") or _best(entry, views, damaged, "message")
     if message and not message.aside:
         return message
-    described = _best(entry, views, entry.descriptions.spans(views.prose), "described")
+    described = _best(entry, views, views.speech.spans(entry.descriptions), "described")
     if message and described and not described.aside:
         return Finding(entry, message.span, "message", aside=False)
     return message or described
@@ -90,7 +100,7 @@ def _best(entry: Entry, views: Views, spans: Iterable[Span], strength: Strength)
 
 
 def _is_stray_remark(finding: Finding, views: Views) -> bool:
-    return finding.entry.silent and finding.strength == "described" and finding.span[0] > views.title_end
+    return finding.entry.in_passing and finding.strength == "described" and finding.span[0] > views.title_end
 
 
 def _find_hint(entry: Entry, views: Views, firm: list[Finding], vague: bool) -> Finding | None:
@@ -101,7 +111,7 @@ def _find_hint(entry: Entry, views: Views, firm: list[Finding], vague: bool) -> 
         if not (hint.message or (vague and not firm)) or any(map(views.holds, hint.unless)):
             continue
         strength: Strength = "message" if hint.message else "described"
-        spans = hint.message.spans(views.log) if hint.message else hint.description.spans(views.prose)
+        spans = hint.message.spans(views.log) if hint.message else views.speech.spans(hint.description)
         if (found := _best(entry, views, spans, strength)) and all(map(views.holds, hint.given)):
             return found
     return None

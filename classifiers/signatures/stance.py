@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from classifiers.signatures.patterns import Span, language
-from classifiers.signatures.views import Views, line_around
+from classifiers.signatures.patterns import Span, language, line_around
+from classifiers.signatures.views import Views
 
 Stance = Literal["reported", "aside", "denied"]
 
@@ -17,7 +17,9 @@ def read_stance(views: Views, span: Span) -> Stance:
         before, after = views.prose[start : span[0]], views.prose[span[1] : end]
         if _is_denied(before, after) or _is_general_question(views.prose[start:end]):
             return "denied"
-        if language("guess").occur(before):
+        if language("denial_inside").occur(views.prose[span[0] : span[1]]):
+            return "denied"
+        if language("guess").occur(before) or language("overcome").occur(after):
             return "aside"
     elif language("wish").occur(lead_in):
         return "denied"

@@ -5,11 +5,12 @@ each view and in the original, from which evidence is cut.
 """
 
 import re
+from bisect import bisect
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from classifiers.signatures.patterns import Span, language, shared
+from classifiers.signatures.patterns import Patterns, Span, language, line_around, shared
 from classifiers.text.blocks import Block, Document
 
 EVIDENCE_BYTES = 200
@@ -22,10 +23,34 @@ _LINE_PREFIX = re.compile(
     rb"|\[[a-z ]{0,12}\d[\d.,:]{0,16}\]:?(?= {0,8}\w)|\(\w{1,30} pid=\d{1,8}\)|e(?=  )"
     rb"|\d{1,3}:(?= )|#\d{1,3} [\d.]{3,9}))+"
 )
+_LONG_BLANK = re.compile(rb"[ \n]{24,}")
 _COMMENT = re.compile(rb"#[^\n]*")
 _LOG_TEXT_ENDS = re.compile(rb"[\n`]|\d\d:\d\d:\d\d|traceback \(|(?:runtime|value|type|import|attribute)error: ")
 _SENTENCE_END = re.compile(rb"[.?!](?<!e\.g\.)(?<!i\.e\.)(?<!vs\.) ")
 _SOFT_WRAP = re.compile(rb"\n(?<=[\w,'`]\n)(?=[a-z(`])|\n(?<=[^\n]{55}[\w,]\n)(?=[A-Z])")
+
+
+class Speech:
+    """The prose without the long blanks that logs and code leave in it, which most rules would otherwise scan."""
+
+    def __init__(self, prose: bytes) -> None:
+        pieces, position, length = [], 0, 0
+        self._starts, self._shifts = [0], [0]
+        for blank in _LONG_BLANK.finditer(prose):
+            kept = prose[position : blank.start()] + (b"    \n    " if b"\n" in blank[0] else b" " * 9)
+            pieces.append(kept)
+            position, length = blank.end(), length + len(kept)
+            self._starts.append(length)
+            self._shifts.append(position - length)
+        self.text = b"".join([*pieces, prose[position:]])
+
+    def spans(self, patterns: Patterns) -> Iterator[Span]:
+        """As offsets into the whole prose."""
+        for start, end in patterns.spans(self.text):
+            yield self._offset(start), self._offset(end - 1) + 1
+
+    def _offset(self, position: int) -> int:
+        return position + self._shifts[bisect(self._starts, position) - 1]
 
 
 class Views(NamedTuple):
@@ -37,6 +62,7 @@ class Views(NamedTuple):
     """Everything but harmless noise, since a message may be quoted anywhere."""
     prose: bytes
     """The title, the reporter's sentences and comments in code, one sentence a line."""
+    speech: Speech
     searched: dict[str, bool]
 
     def holds(self, term: str) -> bool:
@@ -73,13 +99,6 @@ class Views(NamedTuple):
         return passage.lstrip("#>-* \t") or passage
 
 
-def line_around(text: bytes, span: Span, reach: int = 400) -> Span:
-    """The span, widened to whole lines but by no more than `reach` on each side."""
-    low, high = max(0, span[0] - reach), min(len(text), span[1] + reach)
-    end = text.find(b"\n", span[1], high)
-    return text.rfind(b"\n", low, span[0]) + 1 or low, high if end < 0 else end
-
-
 @lru_cache(maxsize=1)  # The signatures and the kind are read from the same document, one after the other.
 def view_document(document: Document) -> Views:
     title = _encode(document.title.replace("\n", " "))
@@ -93,12 +112,14 @@ def view_document(document: Document) -> Views:
         if prose[wrap.start() - 1] != ord(" "):
             prose[wrap.start()] = ord(" ")
     sentences = _SENTENCE_END.sub(lambda end: end[0][:1] + b"\n", bytes(prose.translate(_MARKUP)))
-    return Views(original, len(title), _unwrappable(log), sentences, {})
+    return Views(original, len(title), _unwrappable(log), sentences, Speech(sentences), {})
 
 
 def view_log(text: str) -> Views:
     original = _encode(text)
-    return Views(original, -1, _unwrappable(_without_noise(original.lower())), original.translate(_BLANK), {})
+    return Views(
+        original, -1, _unwrappable(_without_noise(original.lower())), original.translate(_BLANK), Speech(b""), {}
+    )
 
 
 def _encode(text: str) -> bytes:

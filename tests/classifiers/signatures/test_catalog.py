@@ -18,7 +18,7 @@ GPU_ONLY = {
     "gpu-not-detected",
     "nccl-failure",
 }
-FIELDS = {"id", "title", "advice", "needs", "causes", "hides", "silent"}
+FIELDS = {"id", "title", "advice", "needs", "causes", "hides", "in_passing"}
 FIELDS |= {"messages", "phrases", "descriptions", "unless", "hint", "case"}
 each_entry = pytest.mark.parametrize("entry", CATALOG, ids=IDS)
 
@@ -40,12 +40,22 @@ def test_patterns_compile_and_none_matches_every_issue(entry):
         patterns += [hint.message, hint.description, *map(shared, hint.given + hint.unless)]
     for case in entry.cases:
         patterns += [case.when, case.tried]
-    assert not any(pattern.occur(b"\nhello there\n") for pattern in patterns)
+    # The second text is what makes a whole list compile.
+    for text in (b"\nhello there\n", b"\ngood morning\n"):
+        assert not any(pattern.occur(text) for pattern in patterns)
+
+
+def test_topics_belong_to_signatures_and_no_clue_matches_every_issue():
+    for name, topic in read_rules("topics").items():
+        assert name in IDS
+        assert topic.keys() <= {"subject", "clues", "unless"}
+        for pattern in (topic["subject"], *topic["clues"]):
+            assert not any(map(shared(pattern).occur, (b"hello there", b"good morning")))
 
 
 def test_shared_lists_compile_and_none_matches_every_sentence():
     for name in read_rules("language").keys() - {"terms"}:
-        assert not language(name).occur(b"hello there ")
+        assert not any(map(language(name).occur, (b"hello there ", b"good morning ")))
 
 
 @each_entry
@@ -89,3 +99,25 @@ def test_advice_for_jax_or_a_gpu_is_given_only_there(entry):
 )
 def test_a_log_shows_only_messages_with_the_cause_first(log, ids):
     assert signatures_in_log(log) == ids
+
+
+@pytest.mark.parametrize(
+    ("line", "signature"),
+    [
+        ("RuntimeError: Library libcufft.so.11 is not found or cannot be loaded", "cuda-library-missing"),
+        ("ld: cannot find -lcudart", "cuda-library-missing"),
+        ("ImportError: jaxlib/utils.so: undefined symbol: _ZN4absl", "version-mismatch"),
+        ("UnimplementedError: DNN library is not found.", "cuda-library-init"),
+        ("nvrtc: error: invalid value for --gpu-architecture (-arch)", "unsupported-gpu-arch"),
+        ("LLVM ERROR: Unable to allocate section memory!", "out-of-memory"),
+        ("CUDA error: device-side assert triggered", "illegal-memory-access"),
+        ("Error invoking NCCL: invalid usage", "nccl-failure"),
+        ("TraceContextError: Cannot mutate BatchStat from a different trace level", "tracer-error"),
+        ("outputs must have identical types, got float32[2] and float32[5]", "shape-mismatch"),
+        ("INTERNAL: ptxas exited with non-zero error code 139", "compiler-crash"),
+        ("DEADLINE_EXCEEDED: Barrier timed out.", "hang"),
+        ("nothing provides __glibc needed by jaxlib", "install-failure"),
+    ],
+)
+def test_rarer_members_of_a_family_of_messages(line, signature):
+    assert signatures_in_log(line) == (signature,)
