@@ -24,7 +24,7 @@ docs: .venv/installed
 # Moves every pin to its newest release.
 constraints: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.11 --no-header --no-annotate \
-		--group dev pyproject.toml --output-file constraints.txt
+		--group dev --extra encoder pyproject.toml --output-file constraints.txt
 
 $(BIN)/uv:
 	@PYTHON=$(PYTHON) scripts/install-tools venv
@@ -36,5 +36,6 @@ $(BIN)/uv:
 	@touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/uv pip install --quiet --python .venv --compile-bytecode --constraint constraints.txt --group dev
+	$(BIN)/uv pip install --quiet --python .venv --compile-bytecode --constraint constraints.txt \
+		--group dev --editable '.[encoder]'
 	@touch $@

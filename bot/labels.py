@@ -23,7 +23,9 @@ _VERDICT_STATES = {"reproduced": "reproduced", "fixed": "fixed in latest"}
 
 def own_labels(policy: Policy) -> dict[str, tuple[str, str]]:
     """The default name of each label of ours, with its colour and description."""
-    titles = {entry.id: entry.title for entry in load_catalog()} | {own.id: own.title for own in policy.signatures}
+    titles = {entry.id: entry.title for entry in load_catalog()} | {
+        own.id: own.title or own.id for own in policy.signatures
+    }
     styles = {name: (_SIGNATURE_COLOUR, title[:100]) for name, title in titles.items()} | _STATES
     return {PREFIX + name: style for name, style in styles.items()}
 

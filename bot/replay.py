@@ -87,9 +87,15 @@ class Replay:
 
         assert subject.remote, "`subjects` refuses to post to a file"
         self.progress("Writing to the issue")
-        posted = post_report(*subject.remote, report, subject.policy)
+        github, reference = subject.remote
+        posted = post_report(github, reference, report, subject.policy)
         if subject.policy.mode == "dry-run":
             return "Nothing was written: the repository's mode is dry-run."
+        guessed = {label.name for label in report.labels if label.learned and label.action == "apply"}
+        if guessed := guessed.difference(subject.analysis.issue.labels):
+            from bot.history.upkeep import record_applied_labels
+
+            record_applied_labels(self.settings.home, reference.repo, reference.number, guessed)
         if not posted.writes:
             return "Nothing was written: the issue is up to date."
         return f"Posted: {posted.comment_url}" if posted.comment_url else "The labels were updated."

@@ -57,6 +57,8 @@ class Wanted:
     as_of: date | None = None
     """Nothing later is installed. Unpinned packages date from the newest pin; with no pin of the package most
     likely at fault or of its framework, from this day."""
+    overrides: Mapping[str, str] = field(default_factory=dict)
+    """Versions forced on packages that are installed anyway, to plant a fault. Ours, never a stranger's."""
     script: str = field(default="", compare=False)
     """Not run. The submodules that it imports are compiled, so that each run need not do that again."""
 

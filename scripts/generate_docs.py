@@ -9,6 +9,7 @@ from typing import get_args
 from pydantic import AliasChoices, BaseModel
 from pydantic.fields import FieldInfo
 
+from bot.history.encoder import EncoderSettings
 from bot.policy.model import Policy
 from bot.remote.settings import RemoteSettings
 from bot.service.settings import ServiceSettings
@@ -51,9 +52,13 @@ def variable(path: tuple[str, ...], field: FieldInfo) -> str:
     return f"`TRIAGE_{'__'.join(path).upper()}`"
 
 
-def settings(model: type[BaseModel]) -> str:
-    own = [(path, field) for path, field in leaves(model) if model is Settings or path[0] not in Settings.model_fields]
-    rows = [(variable(path, field), default(field), field.description or "") for path, field in own]
+def settings(*models: type[BaseModel]) -> str:
+    rows = [
+        (variable(path, field), default(field), field.description or "")
+        for model in models
+        for path, field in leaves(model)
+        if model is Settings or path[0] not in Settings.model_fields
+    ]
     return table(("Variable", "Default", "Meaning"), rows)
 
 
@@ -77,7 +82,7 @@ def experiments() -> str:
 def generated_files() -> dict[Path, str]:
     regions = {
         "policy": policy(),
-        "common-settings": settings(Settings),
+        "common-settings": settings(Settings, EncoderSettings),
         "server-settings": settings(ServiceSettings),
         "lab-settings": settings(RunnerSettings),
         "runner-settings": settings(RemoteSettings),

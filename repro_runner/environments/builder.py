@@ -85,6 +85,7 @@ class Builder:
         essentials = set()
         try:
             for plan in islice(Planner(self._tools, wanted, selection, flavours).plans(), PLANS_TRIED):
+                plan = _overridden(plan, wanted)
                 essentials.add(tuple(map(plan.versions.get, selection.essential)))
                 # A stand-in would hide that the reporter's own versions do not work together.
                 if len(essentials) > 1:
@@ -151,7 +152,11 @@ class Builder:
 
 
 def _key(wanted: Wanted) -> list[object]:
-    return [read_pins(wanted.pins), wanted.python, wanted.cuda, wanted.as_of]
+    return [read_pins(wanted.pins), wanted.python, wanted.cuda, wanted.as_of, dict(wanted.overrides)]
+
+
+def _overridden(plan: Plan, wanted: Wanted) -> Plan:
+    return replace(plan, versions={name: wanted.overrides.get(name, it) for name, it in plan.versions.items()})
 
 
 def _as_row(python: Interpreter) -> list[object]:

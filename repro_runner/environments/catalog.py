@@ -2,7 +2,7 @@
 
 import sys
 import tomllib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -38,6 +38,11 @@ class Selection:
     def essential(self) -> tuple[str, ...]:
         """The packages whose versions a verdict is about."""
         return tuple(name for package in self.packages for name in (package.name, *package.companions))
+
+    def leaders(self, moved: Collection[str]) -> list[str]:
+        """Without the companions that only followed their package, and so need no mention of their own."""
+        followers = {name for package in self.packages if package.name in moved for name in package.companions}
+        return [name for name in moved if name not in followers]
 
 
 class Catalog:

@@ -210,7 +210,7 @@ class Planner:
     def _disclose(self, python: Interpreter, versions: dict[str, str], pins: Mapping[str, Wheels], dated: bool) -> Plan:
         notes = []
         moved = [name for name in versions if name in self._asked and not is_same(self._asked[name], versions[name])]
-        for name in moved:
+        for name in self._selection.leaders(moved):
             reason = why_missing(name, self._asked[name], self._wheels(name))
             reason = reason or "no working environment could be built with it and the other versions"
             notes.append(f"{name} {versions[name]} stands in for {self._asked[name]}: {reason}.")

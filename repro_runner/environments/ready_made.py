@@ -50,10 +50,8 @@ class ReadyMade:
         return {f"cuda{word[2:]}" for word in words if word.startswith("cu") and word[2:].isdecimal()}
 
     def differences(self, wanted: Wanted, selection: Selection) -> list[str]:
-        notes = [
-            f"{name} {self.versions[name]} stands in for {version}."
-            for name, version in self.moved(wanted, selection).items()
-        ]
+        moved = self.moved(wanted, selection)
+        notes = [f"{name} {self.versions[name]} stands in for {moved[name]}." for name in selection.leaders(moved)]
         theirs = read_python(wanted.python)
         if theirs and theirs[0] != Version(self.versions["python"]).minor:
             notes.append(f"Python {self.versions['python']} stands in for 3.{theirs[0]}.")

@@ -59,7 +59,9 @@ class Subject:
 
 def smoke_test(sandbox: Sandbox, subject: Subject, selection: Selection, wanted: Wanted, progress: Progress) -> None:
     """Runs again only to compile new modules. On a machine with no GPU, a CUDA build is tested on the CPU."""
-    cards = sandbox.cards if wanted.cuda and any(package.smoke_gpu for package in selection.packages) else ()
+    # A planted fault is meant to break the GPU, so such an environment need only work on the CPU.
+    needs_gpu = wanted.cuda and not wanted.overrides and any(package.smoke_gpu for package in selection.packages)
+    cards = sandbox.cards if needs_gpu else ()
     checks = _checks(selection, bool(cards), subject.compile_into)
     modules = _worth_compiling(subject, selection, wanted.script)
     record = subject.folder / f"checked-{digest(checks, [card.gpu for card in cards])}.json"

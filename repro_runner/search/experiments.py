@@ -95,7 +95,7 @@ def _try(start: Start, change: Change) -> Run | None:
 
 def _other_wheels(start: Start, change: Change) -> Built | None:
     versions = start.built.versions
-    flavour = _flavour(start.built.versions)
+    flavour = _flavour(versions)
     if flavour is None:
         return None
     wanted = wanted_reported(start.job, start.lab)

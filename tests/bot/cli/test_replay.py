@@ -29,13 +29,13 @@ def triage(*arguments, text=None, **variables):
 
 def test_the_example_fails_on_its_release_and_is_right_on_a_later_one():
     require_program("bwrap")
-    done = triage("replay", EXAMPLE, "--json", TRIAGE_AS_OF="2024-12-12")
+    done = triage("replay", EXAMPLE, "--json", TRIAGE_AS_OF="2026-06-20")
     report = json.loads(done.stdout)
     assert report.keys() >= PROMISED_FIELDS
     assert (report["schema"], report["verdict"], report["repro"]["status"]) == (1, "fixed", "repaired")
     assert [(run["versions"]["jax"], run["device"], run["outcome"], run["output"]) for run in report["runs"]] == [
-        ("0.4.33", "cpu", "same-failure", "[False  True False False]"),
-        ("0.4.37", "cpu", "passed", "[False  True  True  True]"),
+        ("0.10.1", "cpu", "same-failure", "[False  True False False]"),
+        ("0.10.2", "cpu", "passed", "[False  True  True  True]"),
     ]
 
 

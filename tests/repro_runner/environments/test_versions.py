@@ -161,3 +161,9 @@ def test_releases_are_final_wheels_in_version_order_and_are_cached(small_lab, in
     assert [(it.version, it.yanked) for it in releases] == [("1.0", 0), ("1.1", 0), ("1.10", 1), ("2.0", 0)]
     assert [it.released for it in small_lab().releases("Alpha", date(2024, 2, 1))] == [date(2024, 2, 1)]
     assert index.requests == ["/simple/alpha/"]
+
+
+def test_an_override_plants_a_version_that_the_resolver_would_refuse(small_lab):
+    wanted = Wanted(("alpha",), {"alpha": "2.0"}, overrides={"beta": "1.0", "unrelated": "1.0"})
+    versions = small_lab().build(wanted, print).versions
+    assert (versions["alpha"], versions["beta"], "unrelated" in versions) == ("2.0", "1.0", False)
