@@ -25,7 +25,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from bot.replay import Replay, Subject
-from bot.settings import Settings
 from repro_runner.execute import replay_to_start
 from repro_runner.job import Job
 from repro_runner.search.minimize import minimize
@@ -106,7 +105,7 @@ def theirs(start: Start, options: argparse.Namespace) -> tuple[str, bool]:
 
 
 def compare(source: str, options: argparse.Namespace) -> None:
-    replay = Replay(Settings(), lambda step: None, device="cpu")
+    replay = Replay(lambda step: None, device="cpu")
     subject = next(replay.subjects(source))
     job = replay.job(subject) if isinstance(subject, Subject) else subject
     if not isinstance(job, Job):

@@ -31,9 +31,10 @@ class Analysis:
     suggestions: Suggestions
 
 
-def analyse(issue: Issue, policy: Policy, home: Path, repo: str | None = None) -> Analysis:
+def analyse(issue: Issue, policy: Policy, home: Path | None = None, repo: str | None = None) -> Analysis:
+    """With `home` and `repo`, that repository's history has its say too."""
     reading = read_issue(issue, policy.signatures)
-    if repo is None:
+    if home is None or repo is None:
         return Analysis(issue, reading, Suggestions())
     from bot.history.knowledge import suggest
 

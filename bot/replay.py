@@ -11,15 +11,16 @@ from bot.github.reference import IssueRef, is_repo_name, parse_reference
 from bot.pipeline import Analysis, analyse, job_for, make_report
 from bot.policy.model import Policy
 from bot.report import Report
-from bot.settings import Settings, load_settings
 from bot.sources import read_issues
 from classifiers.errors import TriageError
 from repro_runner.job import DeviceChoice, Job, Task
-from repro_runner.lab import Lab, Progress
 from repro_runner.result import Result, not_run
 
 if TYPE_CHECKING:
     from bot.github.client import GitHub
+    from bot.settings import Settings
+    from repro_runner.lab import Progress
+    from repro_runner.local_lab import LocalLab
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,7 @@ class Subject:
 
 @dataclass(frozen=True)
 class Replay:
-    settings: Settings
-    progress: Progress
+    progress: "Progress"
     task: Task | None = "replay"
     """None to read without running."""
     device: DeviceChoice = "auto"
@@ -60,18 +60,16 @@ class Replay:
             else:
                 # Reading a file without running it touches no network.
                 whole = with_attachments(issue) if self.task else issue
-                yield Subject(analyse(whole, policy, self.settings.home, self.repo), policy)
+                yield Subject(analyse(whole, policy, self.settings.home if self.repo else None, self.repo), policy)
 
     def job(self, subject: Subject) -> Job | Result:
-        job = job_for(subject.analysis, task=self.task or "replay", device=self.device, as_of=self.settings.as_of)
+        job = job_for(subject.analysis, task=self.task or "replay", device=self.device)
         if isinstance(job, Result):
             return job
         if self.task is None:
             return not_run("The script was not run, as --no-run asks.")
-        from repro_runner.settings import RunnerSettings
-
-        limits = load_settings(RunnerSettings).limits.tightened(subject.policy.run.limits)
-        return job.model_copy(update={"limits": limits})
+        limits = self.lab.settings.limits.tightened(subject.policy.run.limits)
+        return job.model_copy(update={"limits": limits, "as_of": self.settings.as_of})
 
     def report(self, subject: Subject) -> Report:
         result = self.job(subject)
@@ -101,7 +99,15 @@ class Replay:
         return f"Posted: {posted.comment_url}" if posted.comment_url else "The labels were updated."
 
     @cached_property
-    def lab(self) -> Lab:
+    def settings(self) -> "Settings":
+        """Not needed just to read a file, where loading them would take an eighth of the time."""
+        from bot.settings import Settings, load_settings
+
+        return load_settings(Settings)
+
+    @cached_property
+    def lab(self) -> "LocalLab":
+        from bot.settings import load_settings
         from repro_runner.local_lab import open_lab
         from repro_runner.settings import RunnerSettings
 

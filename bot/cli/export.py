@@ -11,7 +11,6 @@ import typer
 from bot.cli.progress import ProgressLine
 from bot.cli.replay import DeviceOption, Source
 from bot.replay import Replay
-from bot.settings import Settings, load_settings
 from classifiers.errors import TriageError
 from repro_runner.result import Result
 
@@ -38,7 +37,7 @@ def export(
         _check_writable(output)
         _check_writable(_hlo_path(output))
     with closing(ProgressLine(quiet_when_piped=True)) as progress:
-        start = _reproduce(Replay(load_settings(Settings), progress, device=device), source)
+        start = _reproduce(Replay(progress, device=device), source)
         script = (minimize(start).minimized if shrink else None) or start.job.script
         text = (regression_test if as_test else standalone_script)(gather_case(start, script))
         hlo = dump_hlo(start, script) if output and is_compiler_bug(start) else None

@@ -1,5 +1,6 @@
 """The entry point. A command's module is imported only when that command runs, to keep start-up short."""
 
+import gc
 import importlib
 import sys
 from collections.abc import Iterable
@@ -52,6 +53,8 @@ def build_app(modules: Iterable[str]) -> typer.Typer:
 def main() -> None:
     arguments = sys.argv[1:] or ["--help"]
     chosen = COMMANDS.get(arguments[0])
+    # Start-up makes many objects and no garbage, so collecting at the usual pace, and again at exit, is wasted.
+    gc.set_threshold(50_000)
     app = build_app([chosen] if chosen else COMMANDS.values())
     try:
         # Not standalone, so that a mistake in the arguments is one line like any other, not a boxed page.
@@ -62,6 +65,8 @@ def main() -> None:
         _fail("Stopped.", 1)
     except typer.TyperException as error:
         _fail(f"{error.format_message()} See `triage {arguments[0] + ' ' if chosen else ''}--help`.", 2)
+    finally:
+        gc.freeze()
 
 
 def _fail(message: str, status: int) -> NoReturn:

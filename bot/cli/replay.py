@@ -11,7 +11,6 @@ import typer
 from bot.cli.progress import ProgressLine
 from bot.replay import Replay
 from bot.report import Report
-from bot.settings import Settings, load_settings
 from classifiers.errors import TriageError
 from repro_runner.job import DeviceChoice, Task
 
@@ -47,7 +46,7 @@ def _command(task: Task) -> Callable[..., None]:
         show = _print_json if as_json else _print_readable
         had_bad_input = False
         with closing(ProgressLine(quiet_when_piped=as_json)) as progress:
-            replay = Replay(load_settings(Settings), progress, None if no_run else task, device, repo, config, post)
+            replay = Replay(progress, None if no_run else task, device, repo, config, post)
             for subject in replay.subjects(source):
                 if isinstance(subject, TriageError):
                     had_bad_input = True

@@ -27,7 +27,7 @@ def print_report(report: Report) -> None:
     for name, text in (*_observed(report), *_read(report), *_proposed(report)):
         grid.add_row("" if name == previous else name, Text(printable(text)))
         previous = name
-    console = Console(highlight=False)
+    console = Console(highlight=False, emoji=False, markup=False)
     number = "" if report.number is None else f"#{report.number} "
     console.print(Text(printable(f"{number}{report.title[:200]} ({report.kind})"), "bold"), grid, "", sep="\n")
 

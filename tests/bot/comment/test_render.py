@@ -1,5 +1,4 @@
 import re
-from pathlib import Path
 
 import pytest
 from markdown_it import MarkdownIt
@@ -30,7 +29,7 @@ LEARNED = Suggestions(
 
 def report(body=CRASH, result=NOT_RUN, *, title="It crashes", policy=None, learned=None, labels=(), **options):
     policy = policy or Policy()
-    analysis = analyse(Issue(title=title, body=body, labels=labels), policy, Path("unused"))
+    analysis = analyse(Issue(title=title, body=body, labels=labels), policy)
     return make_report(Analysis(analysis.issue, analysis.reading, learned or Suggestions()), result, policy, **options)
 
 
