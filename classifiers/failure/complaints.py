@@ -12,7 +12,8 @@ _wrong_result = Pattern(
     r"(?:results?|values?|outputs?|answers?|gradients?|sign)\b|\b(?:returns|gives|produces) `?-?(?:nan|inf|\d)"
 )
 _about_cost = Pattern(
-    r"\b(?:slow\w{0,4}|faster|performance|perf|speed|memory|leaks?|overhead|takes (?:\w{1,9} )?longer)\b"
+    r"\b(?:slow\w{0,4}|faster|performance|perf|speed|memory|(?<!nan )(?<!nans )leaks?(?! into)|overhead"
+    r"|takes (?:\w{1,9} )?longer)\b"
 )
 _other_code = Pattern(
     r"uncomment|(?:can ?n[o']t|could ?n[o']t|unable to|not (?:been )?able to|failed to) (?:\w{1,12} ){0,2}"
@@ -38,7 +39,8 @@ _difference = Pattern(
     r"|without|changes?|match)\b"
 )
 _quality = Pattern(
-    r"\b(?:should|must|ought to|expect\w{0,3}|supposed to)\b(?P<gap>[^.,;]{0,40}?)\b(?P<word>finite|positive"
+    r"\b(?:should|must|ought to|expect\w{0,3}|supposed to|can(?= ?n[o']t| never)|ca(?=n't))(?P<gap>[^.,;]{0,40}?)"
+    r"\b(?P<word>below zero|finite|positive"
     r"|non-?negative|non-?zero|negative|zero|nans?|infs?)\b"
 )
 _not_finite = Pattern(
@@ -55,7 +57,8 @@ _jit_is_right = Pattern(
     r"|\b(?:right|correct|fine) (?:under|with|inside) jit"
 )
 _lost_nan = Pattern(
-    r"propagat|poison|(?:drop|swallow|hide|mask|lose|ignore)s? (?:an? |the )?`?nan|nan`? (?:turns|becomes|is lost|dis)"
+    r"propagat|poison|(?:drop|swallow|hid|mask|los|ignor)(?:e?s|e|p?ing)? (?:an? |the )?`?nan"
+    r"|nan`? (?:turns|becomes|is lost|dis)"
 )
 _intermittent = Pattern(
     r"\b(?:intermittent\w{0,2}|sporadic\w{0,4}|flak(?:y|ily)|occasional\w{0,2}|sometimes"
@@ -78,13 +81,18 @@ def says_jit_is_right(prose: str) -> bool:
     return bool(_jit_is_right().search(prose))
 
 
+def loses_a_nan(prose: str) -> bool:
+    return "nan" in prose and bool(_lost_nan().search(prose))
+
+
 def is_intermittent(prose: str) -> bool:
     return bool(_intermittent().search(prose))
 
 
-def wished_quality(prose: str) -> Quality | None:
+def wished_quality(prose: str, *, shows_nan: bool) -> Quality | None:
     """As in "should be finite", "should never be negative", or a complaint of NaN."""
-    opposites: dict[str, Quality] = {"neg": "non-negative", "zer": "non-zero", "nan": "finite", "inf": "finite"}
+    opposites: dict[str, Quality] = {"neg": "non-negative", "bel": "non-negative", "zer": "non-zero"}
+    opposites |= {"nan": "finite", "inf": "finite"}
     direct: dict[str, Quality] = {
         "finite": "finite",
         "positive": "positive",
@@ -100,7 +108,7 @@ def wished_quality(prose: str) -> Quality | None:
             return opposites[word[:3]]
         if not is_denied:
             return direct.get(word)
-    return "finite" if _not_finite().search(prose) and not _lost_nan().search(prose) else None
+    return "finite" if (shows_nan or _not_finite().search(prose)) and not loses_a_nan(prose) else None
 
 
 def other_way(sentences: Iterable[str]) -> Literal["eager", "cpu"] | None:

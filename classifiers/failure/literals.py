@@ -9,20 +9,28 @@ _DECIMAL = r"[-+\u2212]?(?:\d{1,3}(?:,\d{3}){1,6}(?!\d)|\d{1,40}(?:\.\d{1,40})?|
 _DTYPE = r"(?:j?np\.)?(?:b?float\d{1,3}|u?int\d{1,2}|complex\d{2,3})"
 _WRAPPER = r"(?:(?:j?np\.|torch\.)?(?:Device)?[Aa]rray|tensor|(?:np\.)?(?:float|int)\d\d)"
 _SPECIAL = r"[-+]?(?i:nans?|infs?|infinity)|True|False|None|zeros?|(?<=all )ones"
+_IN_WORDS = (
+    r"(?<=\b(?:be|to|is|of) )(?:(?:minus )?one(?![ -]half)|two|three|four|(?:an? |one[ -])?half|empty)|vanish(?:es)?"
+)
 _literal = Pattern(
     rf"`([^`]{{1,400}})`|(?<![\w.^/\-\])])(?<!\w\*)(?<!\w\*\*)({_WRAPPER}?[\[(](?=[-+\[( ]{{0,12}}(?:[\d.]|nan|inf"
     rf"|True|False|Array))"
-    rf"|{_DECIMAL}(?:[-+]{_DECIMAL})?j?(?![\w/^%]|\*{{1,2}}[\w(]|\.\d|-\w)|(?:{_SPECIAL}|{_DTYPE})\b(?!-))"
+    rf"|{_DECIMAL}(?:[-+]{_DECIMAL})?j?(?![\w/^%]|\*{{1,2}}[\w(]|\.\d|-\w)|(?:{_SPECIAL}|{_DTYPE}|{_IN_WORDS})\b(?!-))"
 )
 _not_output = Pattern(
-    rf"{_WRAPPER}|dtype=[\w.<>'\"]{{1,30}}|\w{{1,20}}=(?:True|False)|shape=|dtype|ones|{_DTYPE}|{_SPECIAL}|j?np\."
+    rf"'\w{{1,30}}':|{_WRAPPER}|dtype=[\w.<>'\"]{{1,30}}|\w{{1,20}}=(?:True|False)|shape=|dtype|ones|{_DTYPE}"
+    rf"|{_SPECIAL}|j?np\."
     rf"|(?<=[\d.])"
     rf"(?:[eE][-+]?\d|j)"
 )
 _has_value = Pattern(rf"\d|ones|{_SPECIAL}|\[\]|\(\)")
 _letters = Pattern(r"[A-Za-z_*/=<>^]|\d\.\d{1,3}\.\d|\d [-+] \d")
 _labelled = Pattern(r"(?!(?:jax|jaxlib|numpy|scipy|python|cuda|torch) \d\.\d)[A-Za-z_][\w ]{0,20}:? (?=[^a-z]|nan|inf)")
-_SPELLINGS = {"zero": "0", "zeros": "0", "ones": "1", "nans": "nan", "infs": "inf"}
+_item_number = Pattern(r"\d{1,2}[.)](?= [A-Za-z`]|$)")
+_SPELLINGS = {"zero": "0", "zeros": "0", "ones": "1", "nans": "nan", "infs": "inf", "empty": "[]"}
+_SPELLINGS |= {"vanish": "0", "vanishes": "0"}
+_SPELLINGS |= {"one": "1", "minus one": "-1", "two": "2", "three": "3", "four": "4"}
+_SPELLINGS |= dict.fromkeys(("half", "a half", "one half", "one-half"), "0.5")
 
 
 def has_value(text: str) -> bool:
@@ -36,12 +44,14 @@ def is_output(text: str) -> bool:
 
 def find_literals(sentence: str) -> Iterator[tuple[int, int, str]]:
     """Each one's start, end and text."""
-    position = 0
+    numbered = _item_number().match(sentence)
+    position = numbered.end() if numbered else 0
+    sentence = sentence.replace('"', "`") if "`" not in sentence else sentence
     while found := _literal().search(sentence, position):
         position = _closing(sentence, found) if found[0][-1] in "[(" else found.end()
         text = found[1] or sentence[found.start() : position]
         label = _labelled().match(text) if found[1] else None
-        if is_output(text) or (label and is_output(text[label.end() :])):
+        if is_output(text) or (not found[1] and text in _SPELLINGS) or (label and is_output(text[label.end() :])):
             yield (
                 found.start(),
                 position,

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 from classifiers.facts import Repro
 from classifiers.failure.comments import from_comments
+from classifiers.failure.implied import implied_values
 from classifiers.failure.literals import has_value
 from classifiers.failure.passages import BLOCK_LENGTH, Passage, is_printed_by
 from classifiers.failure.phrases import read_phrases
-from classifiers.failure.quoted import from_blocks, from_output, from_prose
+from classifiers.failure.quoted import from_blocks, from_output, from_prose, prose_sentences
+from classifiers.failure.rivals import weigh_rivals
 from classifiers.failure.symptom import Mention, Role
 from classifiers.failure.wording import Voice
 from classifiers.text.blocks import Document
@@ -36,7 +38,10 @@ def find_mentions(
         titled = read_phrases(document.title[:300], voice)
         mentions += titled if any(mention.role in _RIGHT for mention in titled) else []
     if any(mention.role in _RIGHT for mention in mentions):
-        mentions = [mention for mention in mentions if mention.role != "hint"]
+        mentions = _with_one_for_every([mention for mention in mentions if mention.role != "hint"])
+    else:
+        mentions = weigh_rivals(mentions, prose_sentences(document.blocks), repro.code or "", voice)
+        mentions += implied_values(mentions, document, repro, voice)
     return list(dict.fromkeys(mentions))[:_MOST_MENTIONS], prints
 
 
@@ -63,6 +68,13 @@ def _settled(mentions: list[Mention], said: list[Mention]) -> list[Mention]:
         is_foreign = each.role in _SEEN and told and not _numbers(each.text) <= told
         settled.append(_as("hint", each) if is_foreign else _as("actual", each) if each.role == "shown" else each)
     return settled
+
+
+def _with_one_for_every(mentions: list[Mention]) -> list[Mention]:
+    """Of several expected values, none can be meant for every place."""
+    if len({each.text for each in mentions if each.role == "expected"}) < 2:
+        return mentions
+    return [each.model_copy(update={"every": False}) for each in mentions]
 
 
 def _as(role: Role, mention: Mention) -> Mention:

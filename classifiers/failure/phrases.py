@@ -18,9 +18,11 @@ _TAIL = rf"(?:[\s:=,*'\"(>→-]|\b(?:{_FILLER})(?!\w)|{_ROUGH}){{0,30}}+$"
 _VERBS = (
     r"g[eo]ts?|getting|g[ia]ves?|giving|return(?:s|ed|ing)?|print(?:s|ed|ing)?|yield(?:s|ed|ing)?|produc(?:e[sd]?|ing)"
     r"|output(?:s|ted)?|evaluates?|c[oa]mes? (?:out|back)(?: at)?|results? in|becomes?|became|shows?|reports?|see|saw"
-    r"|says?|computes?|obtain(?:s|ed)?|ends? up|turns? into|expect(?:s|ed|ing)?|want(?:ed)?|actual|observed|equals?"
+    r"|says?|observe|seeing|computes?|obtain(?:s|ed)?|ends? up|turns? into|expect(?:s|ed|ing)?|want(?:ed)?"
+    r"|actual|observed|equals?"
     r"|(?:drops?|collapses?|flushed|rounds?|rounded|overflows?|underflows?|goes) to|hop(?:ed|ing) for"
-    r"|has(?! to)|have(?! to)|keeps?|stays?|remains?|receive[sd]?|contains?"
+    r"|has(?! to)|have(?! to)|keeps?|(?:stays?|remains?|stuck|sits?|saturates?)(?: at)?|receive[sd]?|contains?"
+    r"|asked for"
 )
 _NOUNS = (
     r"answers?|values?|results?|outputs?|gradients?|grad|derivatives?|entry|entries|elements?|shape|dtype|one|line"
@@ -46,7 +48,11 @@ _ends_here = Pattern(
     r"\s{0,3}(?:$|[.,;:!?)(*|#<←✓✗—\u2013-]|(?:instead|rather|but|and|or|for|from|in|on|at|as|with|without|when|where"
     r"|while|whereas|which|that|like|here|there|too|because|since|under|if|not|vs|versus|both|everywhere|again|now|only"
     r"|so|to|is|was|would|expected|actual|observed|got|regardless|every|each|after|before|eagerly|rounded|this|i|it"
-    r"|either|though|although|however|yet|back|twice|exactly|always|anyway|according|gradients?)\b)"
+    r"|either|though|although|however|yet|back|twice|exactly|always|anyway|according|gradients?|by|comes?|came)\b)"
+)
+_unit = Pattern(r"\s{0,2}(?:[mµun]?s|sec\w{0,4}|min\w{0,4}|hours?|[kmgt]i?b|x|times|ulps?|percent|release|series)\b")
+_seen_after = Pattern(
+    r" (?:c[oa]mes? (?:back|out)|(?:is|was|are|gets?) (?:returned|printed|produced|what (?:i|we) (?:get|got|see)))\b"
 )
 _trailer = Pattern(
     r"[ *(]{0,3}(?![^,;()]{0,50}\b(?:i get|it (?:gives|prints|returns|is))\b)"
@@ -55,7 +61,8 @@ _trailer = Pattern(
 )
 _verdict_after = Pattern(
     r"\W{0,6}(?:(?:which |that )?(?:is|was|would be|as) )?(?:the |also |clearly |obviously )?"
-    r"(?:(correct|right|expected|ok|good|fine|✓|✅)|(wrong|incorrect|bug|bad|unexpected|✗|❌))(?! ?[:=]| "
+    r"(?:((?:i|it) should(?: be)?(?=[.,;)]|$| (?:with|on|in|for|when)\b)|what i (?:want|expect)(?:ed)?|correct|right|expected|ok|good|fine"
+    r"|✓|✅)|(wrong|incorrect|bug|bad|unexpected|✗|❌))(?! ?[:=]| "
     r"(?:\w{1,9} )?(?:is |was )?[-\d\[`(])(?![a-z])"
 )
 _input_or_bound = Pattern(
@@ -66,6 +73,10 @@ _quoted_pair = Pattern(
     r"(?i)\bexpect\w{0,3} `([^`]{1,200})`,? (?:but|and) (?:\w{1,8} ){1,2}`([^`]{1,200})`"
     r"|\b(?:prints|returns|gives|g[eo]t) `([^`]{1,200})` (?:instead of|rather than) `([^`]{1,200})`"
 )
+_goal = Pattern(
+    r"(?<!compared )(?<!applied )(?<!up )(?<!\d )(?<!^)\b(?:to|into|(?:stays?|remains?|ends?|stops?|peaks?) at)\W{0,3}$"
+)
+_passing = Pattern(r"\b(?:pass\w{0,3}|us(?:e[sd]?|ing)|input|argument)\b")
 _rough = Pattern(_ROUGH)
 _every = Pattern(r"\b(?:both|all|every|each|everywhere)\b")
 
@@ -77,18 +88,19 @@ def read_phrases(sentence: str, voice: Voice, default: Role | None = None) -> li
     since = 0
     for start, end, text in find_literals(sentence):
         before, after = sentence[max(since, start - 200) : start].lower(), sentence[end : end + 80].lower()
-        if not _ends_here().match(after) and sentence[start] != "`" and text[-1] not in ")]":
+        if not _is_a_value(sentence[start:end], after):
             continue
         clause, trailer = _clause(before), _trailer().match(after)
         is_rough = bool(_rough().search(clause[-30:])) or after.startswith(("...", "…", " or so", "-ish"))
         if not (role := _role(before, after, mentions[-1].role if mentions else None, voice, default)):
-            if _may_be_right(text, before, after, voice):
-                hints.append(Mention(role="hint", text=text, rough=is_rough))
+            is_wished = _is_wished(text, clause, voice)
+            if is_wished or _may_be_right(text, before, after, voice):
+                hints.append(Mention(role="hint", text=text, rough=is_rough, wished=is_wished))
             continue
         around = f"{clause} {trailer[0] if trailer else ''}"
         is_every = role == "expected" and bool(_every().search(f"{around} {after[:12]}"))
         mentions.append(Mention(role=role, text=text, rough=is_rough, every=is_every, setting=setting_of(around)))
-        since = end + (trailer.end() if trailer and voice.role(trailer[0]) else 0)
+        since = end + (trailer.end() if trailer and (voice.role(trailer[0]) or setting_of(trailer[0])) else 0)
     return mentions + hints
 
 
@@ -100,11 +112,33 @@ def read_quoted_words(sentence: str) -> list[Mention]:
     return [Mention(role="hint", text=found[1] or found[4]), Mention(role="actual", text=found[2] or found[3])]
 
 
+def _is_a_value(written: str, after: str) -> bool:
+    """A whole number or a word may only count or describe what follows it. A fraction does so only before a unit."""
+    if written[-1] in '`")]' or _ends_here().match(after):
+        return True
+    return not (written.isdigit() or written[-1].isalpha() or _unit().match(after))
+
+
+def _is_wished(text: str, clause: str, voice: Voice) -> bool:
+    """Whatever the verb, the value ends a clause about what should be, or about what another library does."""
+    if voice.role(clause) not in ("expected", "reference") or _denial().search(clause):
+        return False
+    return "float" in text or "int" in text or not _is_input_or_bound(clause)
+
+
+def _is_input_or_bound(before: str) -> bool:
+    return bool(_input_or_bound().search(before[-20:])) and not _goal().search(before[-30:])
+
+
 def _may_be_right(text: str, before: str, after: str, voice: Voice) -> bool:
     """A value in a sentence that we cannot parse, which is neither an input nor a bound."""
-    if _input_or_bound().search(before[-20:]) or _denial().search(_clause(before)):
+    clause = _clause(before)
+    if _is_input_or_bound(before) or _denial().search(clause):
         return False
-    return not text.isalnum() or voice.role(before) in ("expected", "reference") or voice.role(after) == "reference"
+    if not text.isalnum() or voice.role(before) in ("expected", "reference") or voice.role(after) == "reference":
+        return True
+    # Zero and NaN are what other faults give, too.
+    return not (text.isalpha() or text == "0" or _condition().search(clause) or _passing().search(clause))
 
 
 def _clause(before: str) -> str:
@@ -116,6 +150,8 @@ def _role(before: str, after: str, previous: Role | None, voice: Voice, default:
     cue = voice.role(clause)
     trailer = _trailer().match(after)
     side = voice.role(trailer[0]) if trailer else None
+    if _seen_after().match(after) and not _contrast().search(clause) and (cue is None or clause.strip() == "and"):
+        return side or "actual"
     if previous and before.strip() in (",", "and", ", and") and not side and not _verdict_after().match(after):
         return previous
     if _contrast().search(clause) and not _is_denied_wish(clause, cue):
@@ -127,7 +163,7 @@ def _role(before: str, after: str, previous: Role | None, voice: Voice, default:
         return "expected" if verdict[1] else "actual"
     if not (is_reported or is_opening or (previous and trailer and (side or setting_of(trailer[0])))):
         return None
-    if _condition().search(clause) and cue != "expected" and not _is_main_verb(clause):
+    if _condition().search(clause) and cue not in ("expected", "reference") and not _is_main_verb(clause):
         return None
     if _denial().search(clause):
         return "actual" if cue == "expected" else None

@@ -87,15 +87,23 @@ def _from_remark(printed: str, remark: str, voice: Voice) -> list[Mention]:
 
 
 def from_prose(blocks: Sequence[Block], voice: Voice) -> Iterator[Mention]:
-    for block in [block for block in blocks if block.kind == "prose" and not block.is_heading][:_MOST_BLOCKS]:
-        if is_about_the_system(block):
-            continue
+    for block in _prose(blocks):
         default, text = role_of_heading(block.heading.lower(), voice), block.text[:BLOCK_LENGTH]
         if "|" in text:
             yield from _from_table(text, voice)
-        for sentence in sentences(text):
-            if not _bare_version().match(sentence) and sentence.count("|") <= 3:
-                yield from read_phrases(sentence, voice, default) or read_quoted_words(sentence)
+        for sentence in prose_sentences([block]):
+            yield from read_phrases(sentence, voice, default) or read_quoted_words(sentence)
+
+
+def prose_sentences(blocks: Sequence[Block]) -> Iterator[str]:
+    """Those that may speak of a result."""
+    found = (sentence for block in _prose(blocks) for sentence in sentences(block.text[:BLOCK_LENGTH]))
+    return (sentence for sentence in found if not _bare_version().match(sentence) and sentence.count("|") <= 3)
+
+
+def _prose(blocks: Sequence[Block]) -> list[Block]:
+    prose = [block for block in blocks if block.kind == "prose" and not block.is_heading][:_MOST_BLOCKS]
+    return [block for block in prose if not is_about_the_system(block)]
 
 
 def _from_table(text: str, voice: Voice) -> Iterator[Mention]:

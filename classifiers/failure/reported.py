@@ -85,7 +85,9 @@ def _report(document: Document, repro: Repro, signatures: Sequence[Signature]) -
 
 def _unnamed_failures(report: _Report) -> list[Failure]:
     """A warning that should not be there, or no more than "it raises"."""
-    if "warn" in report.lowered[0] and (warnings := find_warnings(report.document.text)):
+    if "warn" in report.lowered[0] and (
+        warnings := find_warnings(report.document.text) or told.told_warnings(report.said)
+    ):
         return warnings
     if told.says_it_raises(report.lowered, report.voice) and not told.wishes_for_an_error(report.prose):
         return [Failure(kind="exception")]
@@ -105,17 +107,21 @@ def _is_about_values(report: _Report, failures: list[Failure], mentions: list[Me
         is_contrasted = has_expected and any(mention.role in ("actual", "shown") for mention in mentions)
         return is_contrasted or complaints.names_wrong_values(title) or ("wrong-result" in ids and not failures[0].name)
     is_quoted = has_expected or any(each.role != "hint" and (shows_values(each) or not each.whole) for each in mentions)
+    is_quoted = is_quoted or any(each.wished for each in mentions)
     is_told = complaints.complains_of_values(report.prose) or complaints.says_they_should_agree(report.prose)
     return "wrong-result" in ids or is_quoted or is_told
 
 
 def _value_complaint(report: _Report, mentions: list[Mention], prints: int) -> dict[str, object]:
     words = "\n".join([report.prose, *report.comments]).lower()
+    # A NaN in the output is the complaint, unless the script put one in.
+    seen = (each for each in mentions if each.role in ("actual", "shown") and (each.whole or len(mentions) == 1))
+    shows_nan = any("nan" in each.text for each in seen)
     return {
         "wrong_values": True,
         "mentions": tuple(mentions),
         "prints": prints if any(mention.place is not None for mention in mentions) else 0,
-        "quality": complaints.wished_quality(words),
+        "quality": complaints.wished_quality(words, shows_nan=shows_nan and "nan" not in (report.repro.code or "")),
         "should_agree": complaints.says_they_should_agree(words),
         "jit_is_right": complaints.says_jit_is_right(report.prose),
         "differs_from": complaints.other_way(report.lowered),

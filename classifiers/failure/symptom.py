@@ -35,6 +35,8 @@ class Mention(Model):
     rough: bool = False
     every: bool = False
     """Said of every value: "both should be nan"."""
+    wished: bool = False
+    """A hint that is likely the goal, as in "it should have moved to 1"."""
     place: int | None = None
     """Which of the script's prints it stands beside."""
     setting: str = ""
@@ -51,6 +53,8 @@ class Symptom(Model):
     mentions: tuple[Mention, ...] = ()
     prints: int = 0
     """How many prints the script has, where a mention has a `place`."""
+    fix: tuple[str, str] | None = None
+    """What the script printed where it failed, and on a release that was found to be right."""
     quality: Quality | None = None
     """What the values should be, where the report gives no number."""
     should_agree: bool = False

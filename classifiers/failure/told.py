@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from classifiers.failure.logs import MESSAGE_LENGTH, find_warnings, is_exception_name, last_words
 from classifiers.failure.symptom import Failure
@@ -14,7 +15,8 @@ _SIGNAL_WORDS = {"seg": "SIGSEGV", "sig": "", "bus": "SIGBUS", "ill": "SIGILL", 
 
 _death_clue = Pattern(
     r"seg|sig[sabifn]|bus e|illegal|abort|exit|return code|die[sd]|crash|quit|termin|kill|down|dump|dead|restart|gone"
-    r"|vanish|disappear|h[au]ng|freez|e loop|s loop|stuck|never|finish|complete|forever|indefinite"
+    r"|vanish|disappear|h[au]ng|freez|e loop|s loop|stuck|never|finish|complete|forever|indefinite|sits"
+    r"|interrupt|ctrl|still"
 )
 _named_signal = Pattern(
     r"\b(?:seg(?:mentation)?[ -]?fault|sig(?:segv|abrt|bus|ill|fpe)\b|bus error|illegal instruction|abort(?:s|ed"
@@ -43,7 +45,9 @@ _hang = Pattern(
     r"\b(?:hangs?|hanging|hung|deadlock\w{0,3}|freez(?:es|ing)|(?:infinite|endless) loop|(?:gets?|is|got) stuck"
     r"|(?:never|(?:does|did) ?n[o']t(?: ever)?) (?:finish|terminate|complete)\w{0,2}|never (?:returns|ends"
     r"|comes back)(?=[.,;:]|$| (?:when|for|with|on|if|and|under)\b)"
-    r"|(?:runs?|spins?|loops?|blocks?|waits?|sits?)(?: there)? (?:forever|indefinitely))\b"
+    r"|(?:runs?|spins?|loops?|blocks?|waits?|sits?)(?: there)? (?:forever|indefinitely)"
+    r"|sits there|(?:until i|ha(?:d|ve) to) (?:kill|interrupt|(?:press |hit )?ctrl)|still (?:running"
+    r"|compiling) after)\b"
 )
 _raising = Pattern(
     r"\b(?:raises|throws|errors out|blows up|(?:g[eo]ts?|gives?|getting|fails with|hits?) (?:an?|this"
@@ -57,6 +61,7 @@ _exception = Pattern(
     r"([`\"']?)(?:\b\w{1,40}\.){0,6}\b(\w{1,60}(?:Error|Exception))\b(?:(?:: |\(['\"])([^\n]{1,500})"
     r"|`?[ ,:(]{1,3}(?:saying|that says|with the message|complaining)?:? ?[`\"]([^`\"]{8,300})[`\"])?"
 )
+_warning_name = Pattern(r"\b[A-Z]\w{1,40}Warning\b")
 _denied = Pattern(r"(?:\bno|\bnot|n't|\bwithout|\bnever|\bnor|\bavoids?|\bprevents?)(?: \w{1,12}){0,2} $")
 _forbidden = Pattern(
     r"\b(?:should|must|ought|expect\w{0,3})\b.{0,40}(?:\bnot|n't|\bwithout|\bnever|\bno|\binstead of"
@@ -66,18 +71,26 @@ _wish_to_raise = Pattern(
     r"\b(?:should|must|ought to|supposed to|expected to|expect(?:ed)? (?:\w{1,20} ){1,3}to|would be (?:better"
     r"|nice|good) to)"
     r"(?: (?:either|just|probably|really|instead|rather|simply|at least|always|also|have)){0,2} (?:raise|throw"
-    r"|error|be rejected|reject"
+    r"|error|be rejected|reject|complain|refuse|be refused"
     r"|fail (?:with|loudly|early)|(?:be|give|get|produce) an? (?:\w{1,12} ){0,2}`?\w{0,40}(?:error|exception))"
     r"|\bexpect(?:ed|ing|s)?:? (?:to (?:get|see) )?an? (?:\w{1,12} ){0,2}`?\w{0,40}(?:error|exception)\b|\b"
     r"(?:instead of|rather than) (?:raising|throwing|erroring|an error)"
     r"|(?:error|exception)`? (?:should|must) be (?:raised|thrown)"
+)
+_would_be_welcome = Pattern(
+    r"[^.;]{0,60}?\b(?:would (?:be|have been) (?:\w{1,12} ){0,2}(?:better|safer|nicer?|right|fine|good|clearer"
+    r"|appropriate"
+    r"|more \w{1,12}|preferable)|would (?:help|make (?:more )?sense)|is what i(?:'d| would)? (?:expect|want))"
 )
 _lenient = Pattern(
     r"^(?!.{0,300}(?:\b(?:but|then|only|rejects|raises|no longer a\w{1,6}|not a\w{1,6})\b|crash|fails? (?:with"
     r"|when|on|for)))"
     r".{0,300}?(?:\ballows\b|\baccepts\b|(?:does ?n[o']t|fails to|no longer) (?:raise|throw|reject))"
 )
-_fails_to_raise = Pattern(r"(?:(?:does|did) ?n[o']t|fails to|no longer) (?:raise|throw|error|reject)|silently accept")
+_fails_to_raise = Pattern(
+    r"(?:(?:does|did) ?n[o']t|fails to|no longer) (?:raise|throw|error|reject)|silently accept"
+    r"|^(?:no|missing) `?\w{0,30}(?:error|exception)`? (?:for|when|on|from|with)\b"
+)
 
 
 def told_deaths(sentence: str) -> Iterator[Failure]:
@@ -113,6 +126,7 @@ def told_errors(sentence: str, voice: Voice) -> Iterator[tuple[bool, Failure]]:
         is_named = True
         clause = re.split(r"\b(?:but|whereas|while)\b|;", before)[-1]
         wish = _wish_to_raise().search(clause + found[0].lower()[:70]) or voice.names_another_library(clause)
+        wish = wish or _would_be_welcome().match(lowered, found.end())
         is_wished = bool(wish) and not _forbidden().search(clause)
         yield is_wished, Failure(kind="exception", name=found[2], message=_message(found))
     if not is_named and ("`" in sentence or '"' in sentence):
@@ -138,13 +152,22 @@ def _message(found: re.Match[str]) -> str:
     return text.strip(" `")[:MESSAGE_LENGTH]
 
 
+def told_warnings(sentences: Iterable[str]) -> list[Failure]:
+    """A warning that is only named. One that the reporter misses or asks for is no failure."""
+    prose = "\n".join(sentences)
+    found = _warning_name().search(prose)
+    is_missed = re.search(r"(?:\bno|\bnot|n't|missing|without|should|expect\w{0,3}) [^.\n]{0,40}warn", prose.lower())
+    return [Failure(kind="exception", name=found[0])] if found and not is_missed else []
+
+
 def says_it_raises(sentences: Iterable[str], voice: Voice) -> bool:
     found = ((sentence, _affirmed(_raising, sentence)) for sentence in sentences)
     return any(match and voice.role(sentence[: match.start()]) in (None, "actual") for sentence, match in found)
 
 
 def wishes_for_an_error(prose: str) -> bool:
-    return bool(_wish_to_raise().search(prose))
+    named = (found.end() for found in islice(re.finditer("error|exception", prose), 20))
+    return bool(_wish_to_raise().search(prose)) or any(_would_be_welcome().match(prose, end) for end in named)
 
 
 def is_too_lenient(title: str) -> bool:

@@ -27,7 +27,10 @@ _OTHER_WAYS = (
 )
 
 _sentence_end = Pattern(
-    r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!approx\.) +(?=[^\s\d\]-])|\n(?=\s*?[-*|\d\n])|(?<=[.!?])\n"
+    r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!approx\.)"
+    # A full stop inside an array, as in `[1. nan]`, ends nothing.
+    r"(?![ \d.,+ej-]{0,200}(?:(?:nan|inf)[ \d.,+ej-]{0,200}){0,8}\]) +(?=[^\s\d\]-])"
+    r"|\n(?=\s*?[-*|\d\n]|[A-Z][\w ]{0,20}: )|(?<=[.!?])\n|(?<=[\d`\]])\n(?=[A-Z])"
 )
 _wish = Pattern(
     r"\b(?:should|shall|must|ought|supposed|meant to|ha(?:s|ve) to|needs? to|hop(?:ed|ing)|expect\w{0,5}|want"
@@ -36,7 +39,7 @@ _wish = Pattern(
     r"(?:answer|value|result|output|one|gradient|derivative|shape|dtype|behaviou?r|limit)s?"
     r"|correct(?:ly)?|used to|previously|before (?:the )?up(?:grad|dat)\w{1,3}|ground truth|by hand|analytically"
     r"|mathematically|documented"
-    r"|docs? says?)\b"
+    r"|docs? (?:says?|promises?)|asked for|requested)\b"
 )
 _fault = Pattern(
     r"\b(?:wrong(?:ly)?|incorrect(?:ly)?|unexpected(?:ly)?|bad|buggy|broken|bogus|garbage|not (?:as )?(?:expected"

@@ -8,6 +8,7 @@ from repro_runner.verdict.hardware import Gap
 from repro_runner.verdict.judge import NOTHING_TO_FIND, UNJUDGED_VALUES, WRONG_VALUES, is_loose_match
 from repro_runner.verdict.repeats import attempts_for_a_fix
 from repro_runner.verdict.running import describe
+from repro_runner.verdict.values.judging import rests_on_a_guess
 from repro_runner.verdict.wanted import states_version
 
 Conclusion = tuple[Verdict, str]
@@ -131,6 +132,15 @@ def _after_passing(evidence: Evidence, reported: Side) -> Conclusion:
         return "inconclusive", f"Passes on {name}, but {evidence.unlike_reported}."
     if evidence.job.symptom.pass_in_doubt:
         return "inconclusive", f"Passes on {name}, but by the report the failure may take more than this script."
+    if evidence.job.symptom.should_raise == "" and reported.seen.execution.exit_code:
+        return (
+            "inconclusive",
+            f"The script raises an error on {name}, but perhaps not the one that is asked for.",
+        )
+    if rests_on_a_guess(evidence.job, reported.seen.execution.stdout):
+        return "inconclusive", f"Seems to pass on {name}, but the report does not say plainly which value is right."
+    if "indentation" in evidence.job.symptom.guessed:
+        return "inconclusive", f"Passes on {name}, but the script had lost its indentation, which had to be inferred."
     if evidence.latest and evidence.latest.run.outcome == "same-failure":
         return (
             "inconclusive",

@@ -6,15 +6,33 @@ from dataclasses import replace
 from classifiers.failure.symptom import Mention
 from repro_runner.job import Job
 from repro_runner.verdict.evidence import Side
-from repro_runner.verdict.judge import UNJUDGED_VALUES, calibrated, judge
+from repro_runner.verdict.judge import NOTHING_TO_FIND, UNJUDGED_VALUES, calibrated, judge
 from repro_runner.verdict.repeats import attempts_to_clear
 from repro_runner.verdict.running import describe, make_trial
+from repro_runner.verdict.script import read_script
 from repro_runner.verdict.session import Session
-from repro_runner.verdict.values.agreement import Pair, judge_pairs
+from repro_runner.verdict.values.agreement import Pair, find_pairs, judge_pairs
 from repro_runner.verdict.values.judging import has_expectation
 from repro_runner.verdict.values.printed import read_printed
 
 HIGHEST_PRECISION = {"JAX_DEFAULT_MATMUL_PRECISION": "highest", "NVIDIA_TF32_OVERRIDE": "0"}
+_BEYOND_ROUNDING = 0.1
+
+
+def notice_disagreement(session: Session, reported: Side) -> None:
+    """Where the words name no failure, a script that prints one thing in two ways, with two results, does."""
+    if reported.run.summary == NOTHING_TO_FIND:
+        output = read_printed(reported.seen.execution.stdout)
+        pairs = find_pairs(read_script(session.job.script).prints, output, told_to_agree=False)
+        if any(pair.gap >= _BEYOND_ROUNDING for pair in pairs):
+            session.adopt(_with(session.job, wrong_values=True), reported, session.evidence.latest)
+
+
+def remember_the_fix(session: Session, reported: Side) -> None:
+    """Once the latest release is found right, a third answer on another release is known to be wrong."""
+    latest = session.evidence.latest
+    if latest and latest.run.outcome == "passed" and not session.job.symptom.intermittent:
+        session.adopt(_with(session.job, fix=(reported.seen.execution.stdout, latest.seen.execution.stdout)))
 
 
 def learn_right_values(session: Session, reported: Side) -> None:
@@ -24,9 +42,10 @@ def learn_right_values(session: Session, reported: Side) -> None:
         return
     if not has_expectation(session.job, execution.stdout):
         _learn_from_a_control(session, reported)
-    elif reported.run.summary == UNJUDGED_VALUES and (latest := session.evidence.latest):
+    if reported.run.summary == UNJUDGED_VALUES and (latest := session.evidence.latest):
         # If the latest release moves a value to the expected one, that is the value which the reporter means.
-        supposed = calibrated(session.job, execution)
+        mentions = tuple(each for each in session.job.symptom.mentions if each.role != "hint" or each.wished)
+        supposed = calibrated(_with(session.job, mentions=mentions), execution)
         if [judge(supposed, side.seen.execution).outcome for side in (reported, latest)] == ["same-failure", "passed"]:
             session.adopt(supposed, reported)
 
@@ -82,4 +101,8 @@ def _expecting(job: Job, reported: Side, control: Side) -> Job:
         Mention(role="actual", text=reported.seen.execution.stdout, whole=True),
         Mention(role="expected", text=control.seen.execution.stdout, whole=True, rough=True),
     )
-    return job.model_copy(update={"symptom": job.symptom.model_copy(update={"mentions": mentions})})
+    return _with(job, mentions=mentions)
+
+
+def _with(job: Job, **learned: object) -> Job:
+    return job.model_copy(update={"symptom": job.symptom.model_copy(update=learned)})

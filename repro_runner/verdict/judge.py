@@ -53,10 +53,21 @@ def calibrated(job: Job, execution: Execution) -> Job:
             "wrong_values": False,
             "mentions": tuple(each for each in symptom.mentions if each.whole and each.role == "expected"),
         }
-    knows_right = symptom.should_raise is not None or (symptom.wrong_values and has_expectation(job, execution.stdout))
-    if not seen and knows_right:
+    if not seen and symptom.failure and not symptom.failure.message:
+        # A warning that was only named is from now on this one, not any of its class.
+        named = [each for each in find_warnings(execution.stderr) if each.name == symptom.failure.name]
+        update = {"failure": named[0]} if named else {}
+    if not seen and (_knows_right(job, execution) or judge(job, execution) == ("same-failure", WRONG_VALUES)):
         update = {"mentions": (Mention(role="shown", text=execution.stdout, whole=True), *symptom.mentions)}
     return job.model_copy(update={"symptom": symptom.model_copy(update=update)})
+
+
+def _knows_right(job: Job, execution: Execution) -> bool:
+    symptom = job.symptom
+    is_wished = any(mention.wished for mention in symptom.mentions)
+    return symptom.should_raise is not None or (
+        symptom.wrong_values and (is_wished or has_expectation(job, execution.stdout))
+    )
 
 
 def is_loose_match(job: Job, execution: Execution) -> bool:

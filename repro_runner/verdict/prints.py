@@ -40,6 +40,11 @@ class Shown:
     def trust(self) -> tuple[int, bool, bool]:
         return self.label, "jax" not in self.ways, not self.ways & _TRANSFORMS
 
+    @property
+    def is_reference(self) -> bool:
+        """It is there to show what is right, by its label or because only another library computed it."""
+        return self.label > 0 or (not self.label and bool(self.ways) and self.ways <= _REFERENCES)
+
     def is_twin_of(self, other: "Shown") -> bool:
         """The same thing, computed in two ways."""
         if self.is_check or other.is_check or self.is_difference or other.is_difference:

@@ -59,7 +59,8 @@ def _gather(session: Session) -> None:
     session.repeat(evidence.reported, 1 if evidence.gap else repeats.attempts_to_show(symptom), while_it_passes=True)
     if evidence.reported.run.outcome != "same-failure":
         _try_release_before_nightly(session, evidence.reported)
-    if symptom.wrong_values:
+    controls.notice_disagreement(session, evidence.reported)
+    if session.job.symptom.wrong_values:
         controls.learn_right_values(session, evidence.reported)
     if evidence.reported.run.outcome == "same-failure":
         _confirm(session, evidence.reported)
@@ -120,6 +121,8 @@ def _confirm(session: Session, reported: Side) -> None:
         session.side_by_side([partial(session.repeat, reported, repeats.STEADY), steady])
         session.repeat(reported, repeats.attempts_to_count(reported.run))
     session.repeat(latest, repeats.attempts_for_a_fix(job.symptom, reported.run), while_it_passes=True)
+    if has_wrong_values:
+        controls.remember_the_fix(session, reported)
     if execution.device == "gpu":
         is_about_values = has_wrong_values or "AssertionError" in execution.stderr
         controls.check_on_gpu(session, reported, is_about_values=is_about_values)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from classifiers.failure.symptom import Mention
@@ -115,7 +115,11 @@ class Expectation:
             return "wrong" if self._by_presence(output) == "wrong" else "unknown"
         has_strays = any(not after[i].is_finite or any(i in span for span in touched) for i in moved - mended)
         became_finite = any(after[i].is_finite and not before[i].is_finite for i in mended)
-        has_strays |= became_finite and any(not after[i].is_finite for i in set(range(len(after))) - mended)
+        results = {i for span in _last_of_each_line(output) for i in span}
+        has_strays |= became_finite and any(not after[i].is_finite for i in results - mended)
+        # With as many values named as changed, each has its own place.
+        is_one_each = len({quote.values for quote in self.right}) == len(moved) > 1
+        has_strays |= is_one_each and not all(quote.anywhere(output) for quote in self.right)
         return "unknown" if has_strays or self._lacks_one(output) else "right"
 
     def _without_mending(self, output: Printed, before: Item, moved: set[int]) -> Finding:
@@ -161,7 +165,8 @@ class Expectation:
             return "unknown" if self._is_nearly_there(output) else "wrong"
         if not right:
             return self._within_arrays(output)
-        if self._lacks_one(output):
+        # With no wrong value at all, one of two rival expectations is likely to be that, misread.
+        if self._lacks_one(output) or (missing and not self.wrong):
             return "unknown"
         return "right" if self.wrong or self._covers_its_kind(output, right) else "unknown"
 
@@ -239,7 +244,9 @@ def _separating(tolerance: Tolerance, right: Sequence[Printed], seen: Sequence[P
     if all(tolerance.all_close(*pair) for pair in pairs):
         for pair in pairs:
             tolerance = tolerance.separating(*pair)
-    return tolerance
+    # Where a tiny value is expected, zero is not near it.
+    sizes = (abs(one.values[0].number or 0.0) for one in right if len(one.values) == 1)
+    return replace(tolerance, near_zero=min([tolerance.near_zero, *(size / 4 for size in sizes if size > 0)]))
 
 
 def _view(mentions: Sequence[Mention]) -> View:

@@ -10,7 +10,9 @@ from classifiers.facts import Environment
 from classifiers.failure.symptom import Failure, Mention, Symptom
 from repro_runner.job import Job, Limits
 from repro_runner.lab import BuildError, Built, Execution, Gpu, NoSandboxError, Release
-from repro_runner.verdict.replay import replay
+from repro_runner.verdict.judge import judge
+from repro_runner.verdict.replay import replay, replay_in_full
+from tests.support.reports import job_from
 
 RELEASES = ("0.5.0", "0.6.0", "0.7.0", "0.8.0")
 CRASH = Symptom(failure=Failure(kind="signal", name="SIGSEGV"))
@@ -211,3 +213,44 @@ def test_a_bare_type_on_the_latest_release_alone_is_not_a_reproduction():
     raises = Execution(1, None, None, "", "TypeError: jit() takes 1 positional argument", "cpu", 1.0)
     lab = ScriptedLab(lambda version, trial: raises, unbuildable=["0.6.0"])
     assert replayed(lab, Symptom(failure=Failure(kind="exception", name="TypeError"))).verdict == "inconclusive"
+
+
+def told(words, reported, latest, code="print(jax.numpy.foo(2.0))"):
+    job = job_from("foo is broken", f"```python\nimport jax\n{code}\n```\n\n{words}\n\njax==0.6.0")
+    lab = ScriptedLab(lambda version, trial: prints(reported if version == "0.6.0" else latest))
+    return replay_in_full(job, lab, lambda step: None)
+
+
+@pytest.mark.parametrize(
+    ("reported", "latest", "verdict"),
+    [("7", "12", "fixed"), ("7", "7", "inconclusive"), ("12", "12", "inconclusive"), ("7", "3", "inconclusive")],
+)
+def test_two_values_with_no_lean_are_settled_only_by_a_move_between_them(reported, latest, verdict):
+    assert told("Why 7 and not 12?", reported, latest).result.verdict == verdict
+
+
+def test_a_pass_that_rests_on_loose_words_is_no_claim():
+    words = "It prints 0.2. Compare 5/8."
+    assert told(words, "0.2", "0.625").result.verdict == "fixed"
+    assert told(words, "0.625", "0.625").result.verdict == "inconclusive"
+
+
+def test_once_the_fix_is_known_a_third_answer_is_wrong():
+    job = told("It returns nan.", "nan", "0.5").job
+    assert [judge(job, prints(text)).outcome for text in ("0.50001", "0.0")] == ["passed", "same-failure"]
+
+
+def test_two_ways_that_disagree_need_no_words():
+    code = "print(jax.numpy.sin(2.0))\nprint(jax.jit(jax.numpy.sin)(2.0))"
+    assert told("See above.", "0.9\n0.1", "0.9\n0.9", code).result.verdict == "fixed"
+
+
+def test_a_pass_proves_nothing_where_the_indentation_was_inferred():
+    lab = ScriptedLab(crashing_on())
+    assert replayed(lab).verdict == "not-reproduced"
+    assert replayed(lab, CRASH.model_copy(update={"guessed": ("indentation",)})).verdict == "inconclusive"
+
+
+def test_an_error_of_any_type_does_not_show_that_the_wanted_one_is_raised():
+    lab = ScriptedLab(lambda version, trial: Execution(1, None, None, "", "ValueError: bad shapes", "cpu", 1.0))
+    assert replayed(lab, Symptom(should_raise="")).verdict == "inconclusive"
