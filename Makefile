@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs constraints
+.PHONY: demo test lint benchmarks docs constraints
 
 demo: .venv/installed
 	@scripts/install-tools run
@@ -16,6 +16,14 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Speed and memory, each beside its baseline. Use a quiet machine.
+benchmarks: .venv/installed-dev
+	@scripts/install-tools test
+	$(BIN)/python benchmarks/sandbox.py
+	$(BIN)/python benchmarks/replay.py
+	$(BIN)/python benchmarks/reading.py
+	$(BIN)/python benchmarks/service.py
 
 # Rewrites the pages and the schema that come from the source.
 docs: .venv/installed
