@@ -38,7 +38,9 @@ class Letters:
     def _candidates(self, phrase: str) -> Iterator[int]:
         """Places where half of the phrase is intact, and so worth a closer look."""
         letters, pieces = _pieces(phrase)
-        present = [(offset, piece) for offset, piece in pieces if piece in self._letters]
+        present = [(offset, piece) for offset, piece in pieces[:-1] if piece in self._letters]
+        if present and pieces[-1][1] in self._letters:
+            present.append(pieces[-1])
         if len(present) < 2:
             return
         for offset, piece in present[:2]:
