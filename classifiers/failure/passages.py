@@ -20,6 +20,8 @@ _value_line = Pattern(
     r"(?m)^ {0,8}([A-Za-z_][\w]{0,20}[ :=]{1,3})?((?:-?\d|[\[(]|nan|-?inf|True|False|[Aa]rray\()[^\n]{0,200})$"
 )
 _instead_of = Pattern(r"(?:instead of|rather than)(?: this| the (?:expected|correct|following))?\W{0,4}$")
+# "First jax, then NumPy:" introduces both.
+_in_order = Pattern(r"\b(?:first|second|then|top|bottom|left|columns?|vs|versus|followed by|next to|respectively)\b")
 _first_word = Pattern(r"[A-Za-z_]\w{0,40}")
 # "It should print:" does, but not "The sum should not depend on the order:", nor "..., not 3 as one would expect:".
 _announces_a_wish = Pattern(
@@ -76,6 +78,8 @@ def _introduced(words: str, voice: Voice) -> Role | None:
         return "actual"
     if not words or words.endswith((".", "!", "?")):
         return None
+    if _in_order().search(words) and voice.names_both_sides(words):
+        return "shown"
     _, but, last = f" {words}".rpartition(" but ")
     role = voice.role(last.rpartition(", ")[2]) or voice.role(last)
     if role == "expected" and not _announces_a_wish().search(last):

@@ -61,7 +61,8 @@ _trailer = Pattern(
 )
 _verdict_after = Pattern(
     r"\W{0,6}(?:(?:which |that )?(?:is|was|would be|as) )?(?:the |also |clearly |obviously )?"
-    r"(?:((?:i|it) should(?: be)?(?=[.,;)]|$| (?:with|on|in|for|when)\b)|what i (?:want|expect)(?:ed)?|correct|right|expected|ok|good|fine"
+    r"(?:((?:i|it) should(?: be)?(?=[.,;)]|$| (?:with|on|in|for|when)\b)"
+    r"|what i (?:want|expect)(?:ed)?|correct|right|expected|ok|good|fine"
     r"|✓|✅)|(wrong|incorrect|bug|bad|unexpected|✗|❌))(?! ?[:=]| "
     r"(?:\w{1,9} )?(?:is |was )?[-\d\[`(])(?![a-z])"
 )

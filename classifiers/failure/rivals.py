@@ -73,6 +73,7 @@ def _opposed(leans: dict[str, int], mentions: Sequence[Mention], code: str) -> l
         return [Mention(role="actual", text=wrong), right_one]
     # With no lean, the runs may tell: the reporter's release prints the one, and the latest the other.
     is_open = not leans[wrong] and not leans[right] and code.count("print(") == 1
+    is_open &= wrong.endswith(("]", ")")) == right.endswith(("]", ")"))
     return [wrong_one, right_one] if is_open else []
 
 

@@ -126,8 +126,7 @@ def told_errors(sentence: str, voice: Voice) -> Iterator[tuple[bool, Failure]]:
         is_named = True
         clause = re.split(r"\b(?:but|whereas|while)\b|;", before)[-1]
         wish = _wish_to_raise().search(clause + found[0].lower()[:70]) or voice.names_another_library(clause)
-        wish = wish or _would_be_welcome().match(lowered, found.end())
-        is_wished = bool(wish) and not _forbidden().search(clause)
+        is_wished = bool(wish or _would_be_welcome().match(lowered, found.end())) and not _forbidden().search(clause)
         yield is_wished, Failure(kind="exception", name=found[2], message=_message(found))
     if not is_named and ("`" in sentence or '"' in sentence):
         yield from ((False, failure) for failure in _bare_message(sentence, voice))

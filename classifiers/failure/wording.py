@@ -29,7 +29,7 @@ _OTHER_WAYS = (
 _sentence_end = Pattern(
     r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!approx\.)"
     # A full stop inside an array, as in `[1. nan]`, ends nothing.
-    r"(?![ \d.,+ej-]{0,200}(?:(?:nan|inf)[ \d.,+ej-]{0,200}){0,8}\]) +(?=[^\s\d\]-])"
+    r" +(?=[^\s\d\]-])(?!(?:(?:nan|inf)[ \d.,+ej-]{0,200}+){1,20}\])"
     r"|\n(?=\s*?[-*|\d\n]|[A-Z][\w ]{0,20}: )|(?<=[.!?])\n|(?<=[\d`\]])\n(?=[A-Z])"
 )
 _wish = Pattern(
@@ -87,6 +87,9 @@ class Voice:
         if reference > subject:
             return "reference"
         return "actual" if max(seen, subject) >= 0 else None
+
+    def names_both_sides(self, words: str) -> bool:
+        return bool(self._subject().search(words) and self._reference().search(words))
 
     def names_another_library(self, words: str) -> bool:
         return _last(self._library(), words) > _last(self._subject(), words)

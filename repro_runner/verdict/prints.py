@@ -93,7 +93,7 @@ class Names:
             calls=frozenset(calls - _PLUMBING),
             ways=frozenset(ways),
             inputs=frozenset(self._numbers(core.args if isinstance(core, ast.Call) else [], _DEEPEST)),
-            label=_side(label) or _side(names),
+            label=side_of(label) or side_of(names),
             is_check=bool(calls & _CHECKS) or (is_comparison and "where" not in calls),
             is_difference=is_distance and not tests and calls <= _DIFFERENCE_CALLS,
         )
@@ -183,6 +183,6 @@ def _is_result(name: ast.Name, printed: ast.expr) -> bool:
     return printed is name and name.id not in ("jax", "jnp", "np", "onp", "scipy", "sp", "torch", "jit")
 
 
-def _side(label: str) -> int:
+def side_of(label: str) -> int:
     words = set(re.findall(r"[a-z]+", label.lower())) if "(" not in label.partition("=")[0][-200:].strip("():") else ()
     return 1 if _TRUSTED_WORDS.intersection(words) else -1 if _TESTED_WORDS.intersection(words) else 0

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from classifiers.facts import Environment
 from classifiers.failure.symptom import Mention, Symptom
 from repro_runner.job import Job
+from repro_runner.verdict.prints import side_of
 from repro_runner.verdict.script import Script, read_script
 from repro_runner.verdict.values.agreement import Pair, find_pairs, judge_pairs
 from repro_runner.verdict.values.checks import by_checks, by_own_word, by_quality
@@ -17,6 +18,7 @@ from repro_runner.verdict.values.printed import Printed, View, read_printed
 # More than anyone quotes. It bounds the cost of matching a quote at every position.
 _MOST_CHARACTERS = 20_000
 _GIVEN = re.compile(r"(?im)^(?:before|inputs?|initial|original)\b.{0,400}\n?")
+_LABEL = re.compile(r"(?m)^[A-Za-z][A-Za-z_ -]{0,30}")
 _SPELLS_NAN = re.compile(r"(?m)^[^#\n]{0,300}[.'\"](?:nan|inf)\b")
 _DRAWS = re.compile(r"PRNGKey\(|random\.key\(|Rngs\(")
 
@@ -49,7 +51,7 @@ def _weigh(job: Job, stdout: str) -> Finding:
         output = read_printed(stdout)
     if not symptom.wrong_values:
         return quoted
-    paired = _by_pairs(symptom, script, output, broken)
+    paired = _by_pairs(symptom, script, output, broken, told_to_agree=_should_agree(symptom, stdout))
     if {quoted, paired} == {"right", "wrong"}:
         return _settle(expectation, output, quoted)
     if (finding := _first(quoted, paired)) != "unknown":
@@ -79,7 +81,9 @@ def has_expectation(job: Job, stdout: str) -> bool:
         or symptom.quality
         or any(each.is_check or each.is_difference for line in script.prints for each in line.shown)
         or by_own_word(stdout, job.script) != "unknown"
-        or find_pairs(script.prints, read_printed(stdout[:_MOST_CHARACTERS]), told_to_agree=symptom.should_agree)
+        or find_pairs(
+            script.prints, read_printed(stdout[:_MOST_CHARACTERS]), told_to_agree=_should_agree(symptom, stdout)
+        )
     )
 
 
@@ -136,9 +140,9 @@ def _settle(expectation: Expectation, output: Printed, quoted: Finding) -> Findi
     """The quotes and the script's own comparison disagree."""
     if quoted == "wrong":
         return "wrong" if any(quote.mention.role == "expected" for quote in expectation.right) else "unknown"
-    return (
-        "right" if any(quote.mention.whole and quote.matches(output.values) for quote in expectation.right) else "wrong"
-    )
+    roles = {quote.mention.role for quote in expectation.right if quote.mention.whole and quote.matches(output.values)}
+    # A block that was taken for another library's output may hold both sides.
+    return "right" if "expected" in roles else "unknown" if roles else "wrong"
 
 
 def _oriented(mentions: Sequence[Mention], environment: Environment) -> list[Mention]:
@@ -158,9 +162,17 @@ def _oriented(mentions: Sequence[Mention], environment: Environment) -> list[Men
     return oriented
 
 
-def _by_pairs(symptom: Symptom, script: Script, output: Printed, broken: Printed | None) -> Finding:
+def _should_agree(symptom: Symptom, stdout: str) -> bool:
+    """The report says so, or the two lines of output are labelled as two ways, such as "eager" and "jit"."""
+    labels = _LABEL.findall(stdout)
+    return symptom.should_agree or (len(labels) == 2 and side_of(labels[0]) * side_of(labels[1]) < 0)
+
+
+def _by_pairs(
+    symptom: Symptom, script: Script, output: Printed, broken: Printed | None, *, told_to_agree: bool
+) -> Finding:
     def pairs(printed: Printed | None) -> list[Pair]:
-        return find_pairs(script.prints, printed, told_to_agree=symptom.should_agree) if printed else []
+        return find_pairs(script.prints, printed, told_to_agree=told_to_agree) if printed else []
 
     before = [pair._replace(trusted=None) if symptom.jit_is_right else pair for pair in pairs(broken)]
     return judge_pairs(pairs(output), before)
