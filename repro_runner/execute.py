@@ -15,7 +15,7 @@ def execute(job: Job, lab: Lab, progress: Progress) -> Result:
     start = replay_to_start(job, lab, progress)
     if isinstance(start, Result):
         return start
-    if job.task == "replay":
+    if job.task in ("replay", "watch"):
         return start.result
     if job.task == "experiment":
         return experiment(start)

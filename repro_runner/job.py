@@ -11,8 +11,8 @@ from classifiers.facts import Environment
 from classifiers.failure.symptom import Symptom
 from classifiers.model import Model
 
-Task = Literal["replay", "experiment", "bisect", "minimize"]
-"""Each of the others is a replay and then that search."""
+Task = Literal["replay", "experiment", "bisect", "minimize", "watch"]
+"""`watch` is a replay after a new release. Each of the others is a replay and then that search."""
 Device = Literal["cpu", "gpu"]
 DeviceChoice = Literal["auto", "cpu", "gpu"]
 

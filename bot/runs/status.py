@@ -7,7 +7,16 @@ from classifiers.model import Model
 from repro_runner.job import Task
 from repro_runner.result import Result
 
-TASK_NAMES: dict[Task, str] = {"replay": "A run", "bisect": "A bisection", "minimize": "A search for a shorter script"}
+TASK_NAMES: dict[Task, str] = {
+    "replay": "A run",
+    "experiment": "A round of experiments",
+    "bisect": "A bisection",
+    "minimize": "A search for a shorter script",
+    "watch": "A run on a new release",
+}
+
+# Nobody waits for these, so they are not worth an edit of the comment.
+_UNASKED = ("experiment", "watch")
 
 
 class RunStatus(Model):
@@ -39,7 +48,9 @@ def read_status(connection: Connection, subject: str, digest: str) -> RunStatus:
         queued=tuple(row.task for row in pending if row.state == "queued"),
         running=tuple(row.task for row in pending if row.state == "running"),
         no_runner=any(row.stranded for row in pending),
-        sentence=" ".join(_sentence(row.task, row.state, row.need, row.stranded) for row in pending),
+        sentence=" ".join(
+            _sentence(row.task, row.state, row.need, row.stranded) for row in pending if row.task not in _UNASKED
+        ),
     )
 
 

@@ -1,5 +1,6 @@
 """Who may have a script run. An approval is not stored: it starts one job for one digest, and is spent."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bot.github.client import GitHub
@@ -12,6 +13,7 @@ from bot.service.results import SEEN_TO_FAIL
 from bot.service.store import Record
 from repro_runner.job import Job, Task
 from repro_runner.result import Result
+from repro_runner.search.experiments import changes_for
 
 DONE, REFUSED, NOT_POSSIBLE = "+1", "-1", "confused"
 
@@ -60,11 +62,24 @@ class Gate:
         if not status.results and self._author_may_run():
             self._start(job, "replay")
             return True
-        failed = any(result.verdict in SEEN_TO_FAIL for result in status.results.values())
-        if failed and self.rules.policy.run.bisect and "bisect" not in status.results:
-            self._start(job, "bisect")
-            return True
-        return False
+        task = self._follow_up(job, status.results)
+        if task == "watch":
+            self.record.memory.watched_release = self.record.new_release
+        if task:
+            self._start(job, task)
+        return task is not None
+
+    def _follow_up(self, job: Job, results: Mapping[Task, Result]) -> Task | None:
+        """More work on a script that has been run, and so was approved."""
+        memory, policy = self.record.memory, self.rules.policy.run
+        first_runs = [run for task in results for run in results[task].runs if run.role == "reported"]
+        if "experiment" not in results and any(changes_for(job, run) for run in first_runs):
+            return "experiment"
+        if policy.bisect and "bisect" not in results and any(it.verdict in SEEN_TO_FAIL for it in results.values()):
+            return "bisect"
+        if results and policy.watch and memory.watching and self.record.new_release != memory.watched_release:
+            return "watch"
+        return None
 
     def _run(self, command: Command, tasks: list[Task]) -> str | None:
         memory = self.record.memory
@@ -101,5 +116,5 @@ class Gate:
 
     def _start(self, job: Job, task: Task) -> None:
         memory = self.record.memory
-        self.desk.queue.submit(self.record.place.subject, job.model_copy(update={"task": task}))
+        self.desk.queue.submit(self.record.place.subject, job.model_copy(update={"task": task}), task == "watch")
         memory.tasks = (*(each for each in memory.tasks if each != task), task)

@@ -30,6 +30,10 @@ class Memory(BaseModel):
     digest_since: float = 0.0
     tasks: tuple[Task, ...] = ()
     """Those started for the digest, the latest last."""
+    watching: dict[str, str] = {}
+    """Each package whose next release calls for another run, with the newest version that was run."""
+    watched_release: str | None = None
+    """The `new_release` that has had its run."""
 
     ignored: bool = False
     last_command: int = 0

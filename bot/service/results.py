@@ -1,4 +1,4 @@
-"""Makes one answer of the results of a run, a bisection and a minimisation of the same script."""
+"""Makes one answer of the results of every task that ran on the same script."""
 
 from collections.abc import Mapping, Sequence
 
@@ -6,7 +6,13 @@ from repro_runner.job import Task
 from repro_runner.result import Result
 
 SEEN_TO_FAIL = ("reproduced", "fixed")
-_SEARCHES: dict[Task, str] = {"replay": "The plain run", "bisect": "The bisection", "minimize": "The minimisation"}
+_SEARCHES: dict[Task, str] = {
+    "replay": "The plain run",
+    "experiment": "The experiments",
+    "bisect": "The bisection",
+    "minimize": "The minimisation",
+    "watch": "The run on a new release",
+}
 
 
 def merge_results(results: Mapping[Task, Result], started: Sequence[Task]) -> Result | None:
@@ -15,8 +21,8 @@ def merge_results(results: Mapping[Task, Result], started: Sequence[Task]) -> Re
     if not latest_first:
         return None
     lead = next((task for task in latest_first if results[task].verdict in SEEN_TO_FAIL), latest_first[0])
-    # A bisection has the fullest table, and its reason names the releases.
-    if "bisect" in results and results["bisect"].verdict == results[lead].verdict in SEEN_TO_FAIL:
+    # A bisection has the fullest table, and its reason names the releases. A watch knows of a newer one.
+    if lead != "watch" and "bisect" in results and results["bisect"].verdict == results[lead].verdict in SEEN_TO_FAIL:
         lead = "bisect"
     merged = results[lead]
     for task in latest_first:

@@ -13,7 +13,6 @@ from bot.service.commands import Command
 from bot.service.events import Place
 from bot.service.memory import Memory
 from bot.service.tables import commands, failures, insert_new, issues, quota_uses, repositories, upsert
-from repro_runner.job import Job
 
 DAY = 86_400
 ISSUES_WITH_NAMES = issues.join(
@@ -44,7 +43,7 @@ class Record:
     reactions: dict[int, str]
     """For each comment whose command is decided but not yet acknowledged."""
     verdict: str | None = None
-    job: Job | None = None
+    new_release: str | None = None
 
 
 @dataclass(frozen=True)
@@ -73,6 +72,7 @@ class Store:
             commands=[Command.model_validate_json(each.command) for each in asked if each.reaction is None],
             reactions={each.comment_id: each.reaction for each in asked if each.reaction},
             verdict=row.verdict,
+            new_release=row.new_release,
         )
 
     def save(self, record: Record) -> bool:
@@ -82,7 +82,6 @@ class Store:
             "engaged": True if record.engaged else issues.c.engaged,
             "is_open": record.is_open,
             "verdict": record.verdict,
-            "job": record.job.model_dump_json() if record.job and record.is_open else None,
             "memory": record.memory.model_dump_json(),
             "updated_at": time.time(),
         }

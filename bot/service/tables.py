@@ -1,6 +1,6 @@
 """The service's tables. A change here needs a new file in bot/database/migrations/versions/.
 
-All work that is still to do stands in these, so DBOS's own tables can be lost, or left behind by a move.
+Every visit that is still to do stands in these, whatever becomes of DBOS's own tables.
 """
 
 from typing import Any
@@ -54,7 +54,7 @@ issues = Table(
     Column("updated_at", Double, nullable=False),
     Column("is_open", Boolean, nullable=False),
     Column("verdict", Text),
-    Column("job", Text),  # the Job as JSON, while the issue is open
+    Column("new_release", Text),  # the releases that the last look found newer than any that was run
     Column("memory", Text),  # a Memory as JSON
     Index("issues_by_due", "due_at"),
     Index("issues_by_age", "updated_at"),

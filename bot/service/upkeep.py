@@ -28,6 +28,8 @@ class Upkeep:
     def __init__(self, desk: Desk) -> None:
         self._desk = desk
         self._periods = {"sweep": desk.settings.sweep_minutes * 60, "expire": _EXPIRY_SECONDS}
+        if desk.settings.watch_hours:
+            self._periods["watch"] = desk.settings.watch_hours * 3600
         self._beating_since = self._last_beat = time.time()
 
     @property

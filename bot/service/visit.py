@@ -29,6 +29,7 @@ from bot.service.learning import note_visit
 from bot.service.policies import Rules, read_rules
 from bot.service.results import merge_results
 from bot.service.store import Record
+from bot.service.watch import newest_tried
 from repro_runner.job import Job
 from repro_runner.result import Result, not_run
 
@@ -91,7 +92,7 @@ class _Visit:
             self.desk.queue.cancel(record.place.subject)
         status = self._status(gate, job)
         report, text = self._report(analysis, job, status)
-        self._remember(report)
+        self._remember(report, status)
 
         dry_run = self.rules.policy.mode == "dry-run" or self.thread.remote.locked
         writer = Writer(self.github, self.thread.ref, dry_run)
@@ -121,8 +122,7 @@ class _Visit:
 
     def _drop_stale_work(self, job: Job | Result) -> None:
         record, memory = self.record, self.record.memory
-        record.job = job if isinstance(job, Job) else None
-        digest = record.job.digest if record.job else None
+        digest = job.digest if isinstance(job, Job) else None
         if digest != memory.digest:
             self.desk.queue.cancel(record.place.subject, keep_digest=digest)
             memory.digest, memory.digest_since, memory.tasks, memory.reply = digest, time.time(), (), ""
@@ -161,9 +161,12 @@ class _Visit:
         parts = [head, *remarks, mark.strip() + footer] if mark else [report.comment, *remarks]
         return report, "\n\n".join(filter(None, parts))
 
-    def _remember(self, report: Report) -> None:
+    def _remember(self, report: Report, status: RunStatus) -> None:
         memory, remote = self.record.memory, self.thread.remote
         self.record.verdict = report.verdict
+        result = merge_results(status.results, memory.tasks)
+        is_watched = report.verdict == "reproduced" and self.rules.policy.run.watch and not memory.ignored
+        memory.watching = newest_tried(result) if result and is_watched else {}
         memory.title, memory.url = remote.title, remote.html_url or None
         memory.applied_labels = (*labels_to_apply(report, self.rules.policy), *memory.accepted_labels)
         memory.suggested_labels = tuple(self._suggestions(report))[:_SHOWN_SUGGESTIONS]
@@ -198,8 +201,8 @@ class _Visit:
         if self.rules.policy.mode == "label-only" or was_deleted:
             return
         writer.apply(plan_comment(text, ours))
-        if not writer.dry_run and (memory.said, memory.said_pending) != (said, bool(status.pending)):
-            memory.said, memory.said_pending = said, bool(status.pending)
+        if not writer.dry_run and (memory.said, memory.said_pending) != (said, bool(status.sentence)):
+            memory.said, memory.said_pending = said, bool(status.sentence)
             self._save()
 
     def _ours(self) -> tuple[Comment, ...]:

@@ -17,6 +17,7 @@ from bot.service.expiry import expire, forget
 from bot.service.store import Record
 from bot.service.sweep import sweep
 from bot.service.visit import IssueGoneError, visit
+from bot.service.watch import look_for_releases
 from classifiers.errors import TriageError
 
 log = logging.getLogger(__name__)
@@ -66,6 +67,7 @@ _TASKS: dict[str, Callable[[Desk, str], None]] = {
     "train": learning.train,
     "unlearn": learning.unlearn,
     "sweep": lambda desk, key: sweep(desk),
+    "watch": lambda desk, key: look_for_releases(desk),
     "expire": lambda desk, key: expire(desk),
 }
 

@@ -48,6 +48,7 @@ class Server:
             "github_api_url": api_url,
             "write_interval_seconds": 0,
             "train_days": 0,
+            "watch_hours": 0,
         } | settings
         self.variables = {f"TRIAGE_{name.upper()}": str(value) for name, value in settings.items() if value is not None}
         self.command = [TRIAGE, "serve", "--port", str(self.port), *options]

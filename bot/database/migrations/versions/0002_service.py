@@ -45,7 +45,7 @@ def upgrade() -> None:
         sa.Column("updated_at", sa.Double, nullable=False),
         sa.Column("is_open", sa.Boolean, nullable=False),
         sa.Column("verdict", sa.Text),
-        sa.Column("job", sa.Text),
+        sa.Column("new_release", sa.Text),
         sa.Column("memory", sa.Text),
     )
     op.create_index("issues_by_due", "issues", ["due_at"])
