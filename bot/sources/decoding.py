@@ -12,6 +12,7 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 SNIFF_BYTES = 4096
+_STRAY_ZEROS = 4
 
 
 def wide_encoding(start: bytes) -> str | None:
@@ -32,7 +33,8 @@ def decode(data: bytes) -> str:
             return data.decode(encoding)
         except UnicodeDecodeError:
             raise TriageError(f"starts as {encoding.upper()} but is damaged; save it as UTF-8") from None
-    if b"\0" in data[:SNIFF_BYTES]:
+    # A terminal's log can hold a stray zero byte or two.
+    if data[:SNIFF_BYTES].count(0) > _STRAY_ZEROS:
         raise TriageError("is binary, not text")
     text = data.decode("utf-8-sig", errors="replace")
     damaged = text.count("\ufffd") - data.count("\ufffd".encode())

@@ -43,6 +43,10 @@ def test_one_broken_character_does_not_turn_utf8_into_another_encoding(read):
     assert issue.body.startswith("内存不足")
 
 
+def test_a_stray_zero_byte_does_not_make_a_file_binary(read):
+    assert read("issue.txt", "Crash\nThe log ends in\0 the middle.")[0].title == "Crash"
+
+
 def test_only_the_reporters_comments_are_kept(read):
     [issue] = read("thread.txt", "Crash\n\n[kim]\n\nIt dies.\n\n[lee]\n\nTry jax 0.9.0?\n\n[kim]\n\nI have 0.8.1.")
     assert issue == Issue(title="Crash", body="It dies.", follow_ups=("I have 0.8.1.",))
