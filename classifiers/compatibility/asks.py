@@ -15,6 +15,8 @@ _REPORT_COMMANDS = {
 # Importing a broken install can itself crash, so these are asked without it.
 _IMPORT_MAY_FAIL = ("install-failure", "version-mismatch", "removed-api")
 _MOST_MISSING = 4
+# For an issue that names no framework.
+_ANY_VERSIONS = Ask(topic="versions", request="The versions of the packages involved.", command="python -m pip list")
 
 
 def find_asks(
@@ -27,8 +29,10 @@ def find_asks(
         return (_ask_for_rest(repro),) if is_unfinished else ()
     asks = []
     lacking = _lacking(environment, first.needs)
+    if environment.library is None and not set(lacking).isdisjoint(_JAX_PACKAGES):
+        asks += [] if environment.versions.keys() - {"python", *_NVIDIA_PARTS} else [_ANY_VERSIONS]
     # Python's version alone is worth a question only where it is all that the signature needs.
-    if lacking and (lacking != ["python"] or first.needs == ("python",)):
+    elif lacking and (lacking != ["python"] or first.needs == ("python",)):
         asks.append(_ask_for_versions(lacking, environment, can_import=first.id not in _IMPORT_MAY_FAIL))
     if "repro" in first.needs and not repro.links:
         if repro.status == "fragment":

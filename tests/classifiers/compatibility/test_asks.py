@@ -13,7 +13,7 @@ def signature(*needs, id="segfault", strength="message"):
 
 
 def test_one_ask_names_all_that_is_lacking_and_nothing_else():
-    environment = Environment(versions={"python": "3.12"})
+    environment = Environment(library="jax", versions={"python": "3.12"})
 
     (ask,) = find_asks(environment, RUNNABLE, [signature("jax", "python", "cudnn", "gpu", "repro")])
 
@@ -49,7 +49,7 @@ def test_another_framework_is_asked_for_its_own_version():
 
 
 def test_a_broken_install_is_not_imported():
-    (ask,) = find_asks(Environment(platform="windows"), RUNNABLE, [signature("jax", "python", id="install-failure")])
+    (ask,) = find_asks(Environment(library="jax", platform="windows"), RUNNABLE, [signature("jax", "python", id="install-failure")])
 
     assert ask.command == 'python --version; python -m pip list | findstr /i "jax"'
 
@@ -88,3 +88,8 @@ def test_pythons_version_alone_is_asked_for_only_where_it_decides():
     environment = Environment(versions={"jax": "0.5.3"})
     assert find_asks(environment, RUNNABLE, [signature("jax", "python")]) == ()
     assert find_asks(environment, RUNNABLE, [signature("python", id="install-failure")])
+
+
+def test_an_issue_that_names_no_framework_is_not_asked_about_jax():
+    (ask,) = find_asks(Environment(), RUNNABLE, [signature("jax")])
+    assert (ask.request, ask.command) == ("The versions of the packages involved.", "python -m pip list")
