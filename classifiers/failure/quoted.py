@@ -21,6 +21,10 @@ _listing = Pattern(
 _not_printed = Pattern(
     r"\s{0,8}(?:\([\w-]{1,30}\) )?(?:\S{0,60}[$%] \S|\$|(?:pip3?|python3?|uv|export|conda) |Out ?\[\d{1,5}\]:\s*$)"
 )
+_package_line = Pattern(
+    r"\s{0,8}(?:[A-Za-z][\w.\[\]-]{0,40}(?:==\d[\w.+]{0,40}|[ :]{1,40}v?\d{1,4}\.\d{1,3}\.\d[\w.+]{0,40})"
+    r"|Package {1,40}Version|-{3,60} -{3,60})\s*$"
+)
 _error_begins = Pattern(
     r"Traceback \(most|^-{20}|^[\w.]{0,80}(?:Error|Exception)\b|Segmentation fault|Aborted|^F\d{4} "
 )
@@ -70,7 +74,7 @@ def from_output(text: str, role: Role | None, setting: str, repro: Repro, voice:
         if note := _annotation().search(" " + line[:400]):
             line, remark = line[: max(note.start() - 1, 0)], line[note.end() - 1 :]
             yield from _from_remark(line, remark, voice)
-        if line.strip() and not _not_printed().match(line):
+        if line.strip() and not (_not_printed().match(line) or _package_line().match(line)):
             kept.append(line)
     yield from _flushed(kept, role, setting)
 

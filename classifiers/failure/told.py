@@ -165,6 +165,10 @@ def says_it_raises(sentences: Iterable[str], voice: Voice) -> bool:
 
 
 def wishes_for_an_error(prose: str) -> bool:
+    if not any(
+        clue in prose for clue in ("rais", "throw", "error", "exception", "reject", "fail", "complain", "refuse")
+    ):
+        return False
     named = (found.end() for found in islice(re.finditer("error|exception", prose), 20))
     return bool(_wish_to_raise().search(prose)) or any(_would_be_welcome().match(prose, end) for end in named)
 
