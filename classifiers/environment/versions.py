@@ -16,6 +16,7 @@ from classifiers.environment.stance import caption_stance
 
 _WHEEL_OF = {"nvidia-cudnn": "cudnn", "nvidia-cuda-runtime": "cuda"}
 _PREFERENCE = ("built", "also", "since", "neutral", "failing")
+_PRINTED_AS_LABELS = ("jax", "numpy", "scipy", "torch")
 _MOST_WORKING = 10
 _SIDE_BY_SIDE = 120
 
@@ -89,9 +90,21 @@ def _choose(name: str, mentions: list[Mention], versions: Versions) -> None:
         versions.working[name] = tuple(working)[:_MOST_WORKING]
 
 
+def _without_printed_values(mentions: list[Mention]) -> list[Mention]:
+    """`JAX: 0.25` beside a listing's `jax: 0.4.30` is a line of output."""
+    full = [it.version for it in mentions if it.version.count(".") > 1 and it.stance == "neutral"]
+    return [
+        it
+        for it in mentions
+        if not (full and it.stance == "neutral" and it.name in _PRINTED_AS_LABELS and it.version.count(".") == 1)
+        or any(agree(it.version, version) for version in full[:_MOST_WORKING])
+    ]
+
+
 def _candidates(mentions: list[Mention], good: list[Mention]) -> list[Mention]:
     """A version that is said to work is not the failing one just because a command or a path names it too."""
     said_to_work = {mention.version for mention in good}
+    mentions = _without_printed_values(mentions)
     return [
         mention
         for mention in mentions

@@ -47,9 +47,11 @@ def wanted_reported(job: Job, lab: Lab) -> Wanted:
     if "jax" not in pins and "jaxlib" in pins:
         pins["jax"] = pins["jaxlib"]
     if states_version(job, packages):
-        return Wanted(job.modules, pins, environment.versions.get("python"), _cuda(job, lab), job.as_of)
+        return Wanted(
+            job.modules, pins, environment.versions.get("python"), _cuda(job, lab), job.as_of, script=job.script
+        )
     day = min(filter(None, (job.reported_on, job.as_of)), default=None)
-    return Wanted(job.modules, {}, None, _cuda(job, lab), day)
+    return Wanted(job.modules, {}, None, _cuda(job, lab), day, script=job.script)
 
 
 def why_unlike_reported(job: Job, built: Built) -> str | None:
@@ -65,7 +67,7 @@ def why_unlike_reported(job: Job, built: Built) -> str | None:
 
 
 def wanted_latest(job: Job, lab: Lab) -> Wanted:
-    return Wanted(job.modules, cuda=_cuda(job, lab), as_of=job.as_of)
+    return Wanted(job.modules, cuda=_cuda(job, lab), as_of=job.as_of, script=job.script)
 
 
 def wanted_release(job: Job, lab: Lab, package: str, version: str) -> Wanted:
