@@ -95,7 +95,7 @@ def test_a_bad_line_is_named_and_the_rest_are_read(read, line, cause):
         ("empty.md", b" \n", "empty.md is empty"),
         ("empty.jsonl", b"\n", "holds no issues"),
         ("shot.md", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\1\0", "is binary"),
-        ("cut.jsonl.gz", gzip.compress(b'{"title": "A"}\n' * 50)[:30], "damaged or incomplete gzip"),
+        ("cut.jsonl.gz", gzip.compress(b'{"title": "A"}\n' * 50, mtime=0)[:30], "damaged or incomplete gzip"),
         ("two.json", b'{"title": "A"}\n{"title": "B"}', "line 2, column 1"),
         ("push.json", b'{"ref": "main"}', "is not an issue"),
         pytest.param("long.md", b"x" * (MAX_CHARACTERS + 1), "up to 1,000,000 characters", id="long"),
