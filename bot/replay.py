@@ -117,6 +117,10 @@ class Replay:
         from bot.github.client import connect
         from bot.policy.loading import POLICY_PATH, parse_policy
 
+        if self.post and self.repo and self.repo.lower() != reference.repo.lower():
+            raise TriageError(
+                f"--post would show the issues and labels of {self.repo} in {reference.repo}: drop --repo"
+            )
         self.progress(f"Reading {reference}")
         github = connect(self.settings, reference)
         if self.post:

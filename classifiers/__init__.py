@@ -1,1 +1,1 @@
-"""Text in, facts out, with no network and no subprocess. Internal: docs/compatibility.md lists what is stable."""
+"""Reads facts from an issue's text, and does no I/O. Internal: docs/compatibility.md lists what is stable."""

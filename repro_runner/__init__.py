@@ -1,1 +1,1 @@
-"""A job in, observations out. Knows nothing of GitHub. Internal: docs/compatibility.md lists what is stable."""
+"""Runs a job in the sandbox and judges it. Internal: docs/compatibility.md lists what is stable."""

@@ -7,7 +7,7 @@ from repro_runner.search.bisect import bisect
 from repro_runner.search.budget import Budget
 from repro_runner.search.experiments import experiment
 from repro_runner.search.minimize import minimize
-from repro_runner.search.start import Start
+from repro_runner.search.start import Start, noting
 from repro_runner.verdict.replay import replay_in_full
 
 
@@ -21,8 +21,8 @@ def execute(job: Job, lab: Lab, progress: Progress) -> Result:
         return experiment(start)
     if start.run.outcome == "same-failure" and start.result.verdict in ("reproduced", "fixed"):
         return bisect(start) if job.task == "bisect" else minimize(start)
-    note = f"{'Bisecting' if job.task == 'bisect' else 'Minimising'} needs a failure that reproduces."
-    return start.result.model_copy(update={"notes": (*start.result.notes, note)})
+    search = "Bisecting" if job.task == "bisect" else "Minimising"
+    return noting(start.result, f"{search} needs a failure that reproduces.")
 
 
 def replay_to_start(job: Job, lab: Lab, progress: Progress) -> Start | Result:

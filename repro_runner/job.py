@@ -50,10 +50,6 @@ class Job(Model):
     limits: Limits = Limits()
 
     @property
-    def wants_gpu(self) -> bool:
-        return self.device == "gpu" or (self.device == "auto" and self.environment.device == "gpu")
-
-    @property
     def digest(self) -> str:
         """Identifies what would run and how it is judged. An approval and a result hold for one digest only."""
         environment = self.environment.model_dump(include={"versions", "unreleased", "device", "cuda_wheels"})

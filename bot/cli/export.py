@@ -39,7 +39,7 @@ def export(
     with closing(ProgressLine(quiet_when_piped=True)) as progress:
         start = _reproduce(Replay(progress, device=device), source)
         script = (minimize(start).minimized if shrink else None) or start.job.script
-        text = (regression_test if as_test else standalone_script)(gather_case(start, script))
+        text = (regression_test if as_test else standalone_script)(gather_case(start, script, for_test=as_test))
         hlo = dump_hlo(start, script) if output and is_compiler_bug(start) else None
     if output is None:
         sys.stdout.write(text)

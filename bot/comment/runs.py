@@ -7,7 +7,7 @@ from packaging.version import InvalidVersion, Version
 from bot.report import Report
 from repro_runner.result import Run
 
-_MOST_ROWS = 8
+_MOST_ROWS = 10
 _MOST_PACKAGES = 2
 _OUTCOMES = {
     "passed": "passes",
@@ -41,7 +41,8 @@ def run_table(report: Report) -> RunTable | None:
         key = (*map(run.versions.get, packages), run.device, run.outcome, run.variation)
         if key not in rows or run.role == "reported":
             rows[key] = row
-    return RunTable((*packages, "device", "result"), tuple(rows.values())[:_MOST_ROWS])
+    # The newest releases come last, and matter most.
+    return RunTable((*packages, "device", "result"), tuple(rows.values())[-_MOST_ROWS:])
 
 
 def telling_run(report: Report) -> Run | None:
@@ -69,7 +70,7 @@ def _role(run: Run, version: str, stated: str | None) -> str:
 
 def _in_order(version: str) -> Version:
     try:
-        return Version(version)
+        return Version(version[:100])
     except InvalidVersion:
         return Version("0")
 

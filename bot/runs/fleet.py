@@ -13,6 +13,7 @@ from bot.database.tables import runners
 from bot.remote.protocol import Machine
 from bot.runs.settings import QueueSettings
 from repro_runner.job import Job
+from repro_runner.verdict.wanted import wants_gpu
 
 Need = Literal["any", "prefers-gpu", "gpu"]
 
@@ -20,7 +21,7 @@ Need = Literal["any", "prefers-gpu", "gpu"]
 def need_of(job: Job) -> Need:
     if job.device == "gpu":
         return "gpu"
-    return "prefers-gpu" if job.wants_gpu else "any"
+    return "prefers-gpu" if wants_gpu(job) else "any"
 
 
 @dataclass(frozen=True)

@@ -24,8 +24,6 @@ class RunStatus(Model):
     """The newest result of each task. Giving up on a job gives one too, but never hides a real one."""
     queued: tuple[Task, ...] = ()
     running: tuple[Task, ...] = ()
-    no_runner: bool = False
-    """Something is queued that no runner online would take."""
     sentence: str = ""
     """What is pending, for the comment. Empty when nothing is."""
 
@@ -47,7 +45,6 @@ def read_status(connection: Connection, subject: str, digest: str) -> RunStatus:
         results={task: Result.model_validate_json(result) for task, result in newest.items()},
         queued=tuple(row.task for row in pending if row.state == "queued"),
         running=tuple(row.task for row in pending if row.state == "running"),
-        no_runner=any(row.stranded for row in pending),
         sentence=" ".join(
             _sentence(row.task, row.state, row.need, row.stranded) for row in pending if row.task not in _UNASKED
         ),

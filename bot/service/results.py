@@ -1,6 +1,6 @@
 """Makes one answer of the results of every task that ran on the same script."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from repro_runner.job import Task
 from repro_runner.result import Result
@@ -20,7 +20,8 @@ def merge_results(results: Mapping[Task, Result], started: Sequence[Task]) -> Re
     latest_first = sorted(results, key=lambda task: started.index(task) if task in started else -1, reverse=True)
     if not latest_first:
         return None
-    lead = next((task for task in latest_first if results[task].verdict in SEEN_TO_FAIL), latest_first[0])
+    failing = [task for task in latest_first if results[task].verdict in SEEN_TO_FAIL]
+    lead = next((task for task in failing if not _is_refuted(results[task], results.values())), latest_first[0])
     # A bisection has the fullest table, and its reason names the releases. A watch knows of a newer one.
     if lead != "watch" and "bisect" in results and results["bisect"].verdict == results[lead].verdict in SEEN_TO_FAIL:
         lead = "bisect"
@@ -29,6 +30,13 @@ def merge_results(results: Mapping[Task, Result], started: Sequence[Task]) -> Re
         if task != lead:
             merged = _joined(merged, task, results[task])
     return merged
+
+
+def _is_refuted(result: Result, others: Iterable[Result]) -> bool:
+    """A failure that comes and goes may be missed on the very versions where another task saw it."""
+    cured = [run.versions for run in result.runs if run.role == "latest" and result.verdict == "fixed"]
+    runs = (run for other in others for run in other.runs if run.role in ("reported", "latest"))
+    return any(run.outcome == "same-failure" and run.versions in cured for run in runs)
 
 
 def _joined(lead: Result, task: Task, other: Result) -> Result:

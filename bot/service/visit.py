@@ -132,6 +132,7 @@ class _Visit:
         forbidden = self.rules.policy.run.who == "nobody" and not self.rules.mistake
         if forbidden or (record.is_open and not is_open):
             self.desk.queue.cancel(record.place.subject)
+            memory.digest_since = time.time()  # A run after a reopening counts against the quota again.
         record.is_open = is_open
 
     def _status(self, gate: Gate, job: Job | Result) -> RunStatus:

@@ -5,7 +5,11 @@ import re
 from classifiers.issue import Issue
 
 _AUTHOR_LINE = re.compile(r"\[([A-Za-z][\w-]{1,38})\]")
-_PRINTED_LISTS = {"nan", "inf", "true", "false", "none"}
+# Printed lists, and the headings that people put in brackets.
+_NOT_NAMES = {
+    *("nan", "inf", "true", "false", "none", "edit", "edited", "update", "updated", "note", "bug", "solved", "ps"),
+    *("code", "repro", "output", "log", "logs", "error", "expected", "actual", "environment", "image", "snip"),
+}
 _FENCE = re.compile(r" {0,3}(```|~~~)")
 _UNNAMED_REPORTER = "reporter"
 
@@ -29,7 +33,7 @@ def _split_posts(lines: list[str]) -> list[tuple[str, str]]:
         fenced ^= bool(_FENCE.match(line)) and line.count("```") < 2
         author = _AUTHOR_LINE.fullmatch(line.strip())
         stands_alone = not (fenced or before.strip() or after.strip())
-        if author and stands_alone and author[1].lower() not in _PRINTED_LISTS:
+        if author and stands_alone and author[1].lower() not in _NOT_NAMES:
             posts.append((author[1], []))
         else:
             posts[-1][1].append(line)

@@ -1,12 +1,14 @@
 """Writes the text of a standalone script or of a regression test. Pure."""
 
 import json
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 _OWN_METADATA = re.compile(r"^# /// script\n(?:#.*\n)*?# ///\n", re.MULTILINE)
 _WARNING = "# This is the reporter's code. Read it before you run it outside a sandbox."
+_VALUE = r"-?(?:\d+\.?\d*(?:e[+-]?\d+)?|\b(?:nan|inf|true|false)\b)"
 _TEST = """\
 import os
 import re
@@ -20,7 +22,7 @@ VARIABLES = {variables!r}
 
 
 def values(text):
-    found = re.findall(r"-?(?:\\d+\\.?\\d*(?:e[+-]?\\d+)?|\\b(?:nan|inf|true|false)\\b)", text.lower())
+    found = re.findall(r"{value}", text.lower())
     return [float(value.replace("true", "1").replace("false", "0")) for value in found]
 
 
@@ -65,7 +67,7 @@ def regression_test(case: Case) -> str:
     is_plain = "'''" not in case.script and "\\" not in case.script and case.script.endswith("\n")
     script = f"'''\\\n{case.script}'''" if is_plain else f"(\n{lines})"
     template = _TEST if case.wrong_output is not None else _ONLY_FOR_VALUES.sub("", _TEST)
-    body = template.format(script=script, variables=dict(case.variables), seconds=case.seconds)
+    body = template.format(value=_VALUE, script=script, variables=dict(case.variables), seconds=case.seconds)
     return "\n".join([*_preamble(case), body + "".join(f"    {line}\n" for line in _assertions(case))])
 
 
@@ -81,6 +83,8 @@ def _assertions(case: Case) -> list[str]:
     if case.wrong_output is None:
         return [ends_well]
     close = "pytest.approx(values({!r}), rel=1e-4, abs=0, nan_ok=True)"
+    if case.right_output is not None and _look_alike(case.right_output, case.wrong_output):
+        return [ends_well, f"assert done.stdout == {case.right_output!r}"]
     if case.right_output is not None:
         return [ends_well, f"assert values(done.stdout) == {close.format(case.right_output)}"]
     return [
@@ -88,3 +92,12 @@ def _assertions(case: Case) -> list[str]:
         "# No run gave the right values, so this rules out only the wrong ones that were seen.",
         f"assert values(done.stdout) != {close.format(case.wrong_output)}",
     ]
+
+
+def _look_alike(right: str, wrong: str) -> bool:
+    """A tolerance would miss a last digit, the sign of a zero, or a data type."""
+    ours, theirs = (re.findall(_VALUE, text.lower()) for text in (right, wrong))
+    return len(ours) == len(theirs) and all(
+        a == b or (a[-1].isdigit() and b[-1].isdigit() and math.isclose(float(a), float(b), rel_tol=1e-3))
+        for a, b in zip((value.rstrip(".") for value in ours), (value.rstrip(".") for value in theirs), strict=True)
+    )

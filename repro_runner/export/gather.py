@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from classifiers.errors import TriageError
 from repro_runner.export.files import Case
 from repro_runner.lab import Built
 from repro_runner.search.experiments import changes_for
@@ -19,7 +20,7 @@ exec(compile({script!r}, "repro.py", "exec"))
 _COMPILER_SIGNATURES = {"compiler-crash", "illegal-memory-access", "cudnn-plan-failure"}
 
 
-def gather_case(start: Start, script: str) -> Case:
+def gather_case(start: Start, script: str, *, for_test: bool) -> Case:
     job = start.job
     case = Case(
         summary=start.result.reason,
@@ -29,10 +30,14 @@ def gather_case(start: Start, script: str) -> Case:
         seconds=job.limits.run_seconds,
         should_raise=None if job.symptom.failure else job.symptom.should_raise,
     )
-    if start.run.summary != WRONG_VALUES:
+    if not for_test or case.should_raise is not None:
         return case
-    start.progress("Recording the values")
+    start.progress("Recording the failure")
     wrong = start.lab.run(start.built, replace(make_trial(job, start.run.device, {}), script=script))
+    if start.run.summary != WRONG_VALUES:
+        if wrong.exit_code == 0:
+            raise TriageError("The script exits 0 even as it fails, so a test of it would always pass. Drop --pytest.")
+        return case
     return replace(case, wrong_output=wrong.stdout, right_output=_right_output(start, script))
 
 

@@ -12,7 +12,7 @@ from repro_runner.lab import BuildError, NoIndexError
 from repro_runner.result import Boundary, Result, Run
 from repro_runner.search.budget import BudgetSpentError
 from repro_runner.search.edge import Edge, find_edge
-from repro_runner.search.start import Start, trimmed
+from repro_runner.search.start import Start, noting, trimmed
 from repro_runner.verdict.wanted import wanted_latest
 
 Direction = Literal["earlier", "later"]
@@ -25,7 +25,7 @@ _ANSWERS = {"same-failure": True, "passed": False}
 def bisect(start: Start) -> Result:
     result = start.result
     if not start.built.packages:
-        return _noting(result, "There is nothing to bisect: the script imports no package.")
+        return noting(result, "There is nothing to bisect: the script imports no package.")
     earlier, later = _Search(start, "earlier"), _Search(start, "later")
     still_fails = start.run.role == "latest" or any(
         run.role == "latest" and run.outcome == "same-failure" for run in result.runs
@@ -35,18 +35,14 @@ def bisect(start: Start) -> Result:
             forward = None if still_fails else pool.submit(later.find)
             first_bad, first_fixed = earlier.find(), forward.result() if forward else None
     except (NoIndexError, BuildError) as error:
-        return _noting(result, f"Bisection needs the list of releases. {error}")
+        return noting(result, f"Bisection needs the list of releases. {error}")
     update = {
         "reason": _reason(start, first_bad, first_fixed),
         "runs": (*result.runs, *map(trimmed, earlier.runs + later.runs)),
         "first_bad": first_bad,
         "first_fixed": first_fixed,
     }
-    return _noting(result.model_copy(update=update), *earlier.notes, *later.notes)
-
-
-def _noting(result: Result, *notes: str) -> Result:
-    return result.model_copy(update={"notes": (*result.notes, *notes)})
+    return noting(result.model_copy(update=update), *earlier.notes, *later.notes)
 
 
 def _reason(start: Start, first_bad: Boundary | None, first_fixed: Boundary | None) -> str:

@@ -11,6 +11,10 @@ class Budget:
     def __init__(self, seconds: float) -> None:
         self._deadline = time.monotonic() + seconds
 
+    @property
+    def is_spent(self) -> bool:
+        return time.monotonic() >= self._deadline
+
     def check(self) -> None:
-        if time.monotonic() >= self._deadline:
+        if self.is_spent:
             raise BudgetSpentError

@@ -22,7 +22,8 @@ class Edge:
 
     @property
     def is_exact(self) -> bool:
-        return self.first_good == self.last_bad + 1
+        """Adjacent, and both sides confirmed."""
+        return self.finished and self.first_good == self.last_bad + 1
 
 
 def find_edge(last: int, probe: Probe, hints: Iterable[int] = ()) -> Edge:

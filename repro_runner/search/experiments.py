@@ -98,7 +98,9 @@ def _other_wheels(start: Start, change: Change) -> Built | None:
     flavour = _flavour(versions)
     if flavour is None:
         return None
-    wanted = wanted_reported(start.job, start.lab)
+    # The versions that were run, which are not the reported ones where only the latest release fails.
+    pins = {name: versions[name] for name in (*start.built.packages, "jax", "jaxlib")}
+    wanted = replace(wanted_reported(start.job, start.lab), pins=pins)
     if change.change == "other-cuda":
         other = next(name for name in _FLAVOURS if name != flavour)
         built = start.build(replace(wanted, cuda=other))

@@ -6,7 +6,7 @@ from collections import Counter
 from repro_runner.lab import Execution, WarmRun
 from repro_runner.result import Result, Run
 from repro_runner.search.shrink.reducer import shrink
-from repro_runner.search.start import Start, trimmed
+from repro_runner.search.start import Start, noting, trimmed
 from repro_runner.verdict.judge import WRONG_VALUES, judge
 from repro_runner.verdict.repeats import attempts_to_clear
 from repro_runner.verdict.running import make_trial
@@ -17,15 +17,19 @@ _VALUE = re.compile(r"-?(?:\d+\.?\d*(?:e[+-]?\d+)?|\b(?:nan|inf|true|false)\b)",
 
 
 def minimize(start: Start) -> Result:
-    trial = make_trial(start.job, start.run.device, {})
-    with start.lab.warm(start.built, trial) as run_warm:
+    result = start.result
+    if start.run.summary.startswith("no end") and not start.passing:
+        return noting(result, "A hang is minimised only once a release is known to finish: any endless loop would do.")
+    with start.lab.warm(start.built, make_trial(start.job, start.run.device, {})) as run_warm:
         oracle = _Oracle(start, run_warm)
         steps = shrink(start.job.script, oracle.still_fails, keep_values=oracle.is_about_values)
+    if start.budget.is_spent:
+        result = noting(result, "Time ran out before the minimising was done.")
+    elif not steps:
+        return noting(result, "No shorter script fails in the same way.")
     script, runs = _last_confirmed(start, steps)
-    result = start.result
-    if script is None:
-        why = "fails in the same way" if not steps else "held up in a fresh process"
-        return result.model_copy(update={"notes": (*result.notes, f"No shorter script {why}.")})
+    if steps and script is None:
+        return noting(result, "No shorter script held up in a fresh process.")
     return result.model_copy(update={"minimized": script, "runs": (*result.runs, *map(trimmed, runs))})
 
 
@@ -38,6 +42,7 @@ class _Oracle:
         self._attempts = 1 if run.failures == run.attempts else attempts_to_clear(run)
         self._seconds = min(limit, max(_LEAST_SECONDS, _PATIENCE * run.seconds / run.attempts))
         self.is_about_values = run.summary == WRONG_VALUES or start.job.symptom.wrong_values
+        self._unsteady: set[str] = set()
         self._comparison = self._comparing_lines() if run.summary == WRONG_VALUES else Counter()
 
     def still_fails(self, script: str) -> bool:

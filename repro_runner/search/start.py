@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from repro_runner.job import Device, Job
+from repro_runner.job import Job
 from repro_runner.lab import BuildError, Built, Lab, NoIndexError, Progress, Wanted
 from repro_runner.result import Result, Role, Run
 from repro_runner.search.budget import Budget
@@ -40,7 +40,6 @@ class Start:
         role: Role,
         *,
         script: str | None = None,
-        device: Device | None = None,
         variables: Mapping[str, str] | None = None,
         masked_libraries: Sequence[str] = (),
         variation: str | None = None,
@@ -53,12 +52,15 @@ class Start:
             built,
             role=role,
             attempts=attempts_to_clear(self.run) if self.run.failures else 1,
-            device=device,
             variables=variables,
             masked_libraries=masked_libraries,
             variation=variation,
             progress=self.progress,
         )
+
+
+def noting(result: Result, *notes: str) -> Result:
+    return result.model_copy(update={"notes": (*result.notes, *notes)})
 
 
 def trimmed(run: Run, characters: int = 2000) -> Run:

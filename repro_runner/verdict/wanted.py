@@ -26,10 +26,13 @@ def reporters_device(job: Job) -> str | None:
     return "cpu" if _FORCES_THE_CPU.search(f"{settings}\n{job.script}") else job.environment.device
 
 
+def wants_gpu(job: Job) -> bool:
+    return reporters_device(job) == "gpu" if job.device == "auto" else job.device == "gpu"
+
+
 def device_for(job: Job, lab: Lab) -> Device:
     """The reporter's kind of device, where this lab has one."""
-    wants_gpu = reporters_device(job) == "gpu" if job.device == "auto" else job.device == "gpu"
-    return "gpu" if wants_gpu and lab.gpus() else "cpu"
+    return "gpu" if wants_gpu(job) and lab.gpus() else "cpu"
 
 
 def states_version(job: Job, packages: Sequence[str]) -> bool:

@@ -72,6 +72,7 @@ def test_a_bad_line_is_named_and_the_others_are_reported(tmp_path):
         (["replay", EXAMPLE, "--post"], {}, "--post needs an issue's URL"),
         (["replay", EXAMPLE, "--repo", "../up"], {}, "--repo takes OWNER/REPO"),
         (["replay", EXAMPLE, "--device", "tpu"], {}, "'tpu' is not one of"),
+        (["replay", "acme/a#1", "--repo", "acme/b", "--post"], {}, "drop --repo"),
         (["replay"], {}, "Missing argument"),
         (["replay", EXAMPLE], {"TRIAGE_AS_OF": "soon"}, "TRIAGE_AS_OF"),
         (["replay", EXAMPLE], {"TRIAGE_LIMITS__MEMORY_MB": "0"}, "TRIAGE_LIMITS__MEMORY_MB"),

@@ -175,7 +175,7 @@ def test_a_gpu_report_waits_a_while_for_a_gpu_runner_and_then_takes_a_cpu(queue,
     queue.claim("gpu", GPU)
     queue.submit("a", GPU_REPORT)
     assert queue.claim("cpu", CPU) is None
-    assert not queue.status("a", GPU_REPORT.digest).no_runner
+    assert "no runner" not in queue.status("a", GPU_REPORT.digest).sentence
 
     pass_time(queue, 120)
     assert queue.claim("cpu", CPU) is None
@@ -200,10 +200,10 @@ def test_the_first_runner_to_arrive_is_announced_to_every_waiting_subject(queue,
     queue.submit("a", JOB)
     queue.submit("b", BISECT)
     status = queue.status("b", JOB.digest)
-    assert (status.no_runner, status.sentence) == (True, "A bisection is queued, but no runner is online.")
+    assert status.sentence == "A bisection is queued, but no runner is online."
     queue.claim("r", CPU)
     assert changes == ["a", "b"]
-    assert not queue.status("b", JOB.digest).no_runner
+    assert "no runner" not in queue.status("b", JOB.digest).sentence
 
 
 def test_a_job_that_no_runner_takes_is_given_up_after_a_week(queue, changes):

@@ -9,7 +9,7 @@ from bot.service.pacing import Pacer
 from bot.service.results import merge_results
 from bot.service.sweep import missed
 from classifiers.errors import TriageError
-from repro_runner.result import Boundary, Result
+from repro_runner.result import Boundary, Result, Run
 
 BROKE, MENDED = Boundary(package="jax", version="1"), Boundary(package="jax", version="2")
 
@@ -31,6 +31,17 @@ def test_a_later_run_that_still_fails_takes_back_an_earlier_fix():
     merged = merge_results(results, ["bisect", "replay"])
     assert (merged.verdict, merged.first_bad, merged.first_fixed) == ("reproduced", BROKE, None)
     assert merge_results(results, ["replay", "bisect"]).first_fixed == MENDED
+
+
+def test_a_failure_that_was_seen_on_the_latest_release_is_not_undone_by_a_later_pass_there():
+    def on_latest(verdict, outcome, version="2"):
+        run = Run(role="latest", versions={"jax": version}, device="cpu", outcome=outcome)
+        return Result(verdict=verdict, reason=verdict, runs=(run,))
+
+    results = {"replay": on_latest("reproduced", "same-failure"), "experiment": on_latest("fixed", "passed")}
+    assert merge_results(results, list(results)).verdict == "reproduced"
+    results["watch"] = on_latest("fixed", "passed", version="3")
+    assert merge_results(results, list(results)).verdict == "fixed"
 
 
 def test_only_deliveries_that_never_had_an_answer_are_asked_for_again():

@@ -52,7 +52,9 @@ def test_only_the_reporters_comments_are_kept(read):
     assert issue == Issue(title="Crash", body="It dies.", follow_ups=("I have 0.8.1.",))
 
 
-@pytest.mark.parametrize("body", ["I get\n\n[nan]\n\nback", "```toml\n\n[project]\n\n```", "See\n[docs]\nthere"])
+@pytest.mark.parametrize(
+    "body", ["A\n\n[EDIT]\n\nB", "I get\n\n[nan]\n\nback", "```toml\n\n[project]\n\n```", "See\n[docs]\nthere"]
+)
 def test_brackets_in_the_text_are_not_a_commenters_name(read, body):
     assert read("issue.md", f"Title\n{body}")[0].body == body
 

@@ -49,7 +49,9 @@ def test_another_framework_is_asked_for_its_own_version():
 
 
 def test_a_broken_install_is_not_imported():
-    (ask,) = find_asks(Environment(library="jax", platform="windows"), RUNNABLE, [signature("jax", "python", id="install-failure")])
+    (ask,) = find_asks(
+        Environment(library="jax", platform="windows"), RUNNABLE, [signature("jax", "python", id="install-failure")]
+    )
 
     assert ask.command == 'python --version; python -m pip list | findstr /i "jax"'
 

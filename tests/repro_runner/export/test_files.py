@@ -32,6 +32,7 @@ def test_a_script_has_one_metadata_block_and_sets_its_variables():
         ({}, "import os\nos.abort()\n", "print('''a\\tb''', {1})"),
         ({"wrong_output": "[3.0, nan]", "right_output": "[4.0, nan]"}, "print('5.0 nan')\n", "print('4.00001 nan')\n"),
         ({"wrong_output": "[True False]"}, "print([True, False])\n", "print([True, True])\n"),
+        ({"wrong_output": "0.0\n", "right_output": "-0.0\n"}, "print(0.0)\n", "print(-0.0)\n"),
         ({"should_raise": "ValueError"}, "int('1')\n", "int('one')\n"),
     ],
 )

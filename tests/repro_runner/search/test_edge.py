@@ -64,6 +64,17 @@ def test_a_pass_that_does_not_repeat_is_no_boundary():
     assert find_edge(2, lambda position: next(answers[position])) == Edge(0, 2)
 
 
+def test_an_edge_is_not_exact_until_it_is_confirmed():
+    answers = [False]
+
+    def probe(position):
+        if not answers:
+            raise BudgetSpentError
+        return answers.pop()
+
+    assert not find_edge(5, probe).is_exact
+
+
 def test_a_spent_budget_keeps_what_is_known():
     def probe(position):
         if position > 2:

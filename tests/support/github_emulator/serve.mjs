@@ -1,4 +1,4 @@
-// usage: node serve.mjs SEED PORT BASE_URL. The library loads on Node 20, where emulate's own command does not.
+// Started by tests/support/github.py. emulate's command line needs Node 22, which Debian 12 lacks, so we call its API.
 import { readFileSync } from "node:fs";
 import { createEmulator } from "emulate";
 
