@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from typing import Literal, cast
 
 from classifiers.environment.gpus import hardware_rules
 from classifiers.environment.lines import Line
 from classifiers.environment.numbers import plain_text
 from classifiers.environment.stance import CONTRAST, REACH, SENTENCE_END, Cue, find_cues, words
+from classifiers.text.needles import Needles
 
 Device = Literal["cpu", "gpu", "tpu", "other"]
 Claim = Literal["fails", "fails too", "works", "named"]
@@ -60,11 +62,17 @@ def _vendor(device: Device, shown: Device | None, named: Sequence[Device], has_n
     return "other" if device == "gpu" and is_other else device
 
 
+@cache
+def _rule_needles() -> Needles:
+    return Needles(needle for rule in hardware_rules()["devices"] for needle in rule["needles"])
+
+
 def _shown_by_programs(text: str, lowered: str, cpu_works: bool) -> Device | None:
+    present = _rule_needles().found_in(lowered)
     for rule in hardware_rules()["devices"]:
         if cpu_works and rule["device"] == "cpu":
             continue
-        if any(needle in lowered for needle in rule["needles"]) and re.search(rule["pattern"], text):
+        if not present.isdisjoint(rule["needles"]) and re.search(rule["pattern"], text):
             return cast(Device, rule["device"])
     return None
 

@@ -12,7 +12,10 @@ from classifiers.environment.numbers import plain_text
 from classifiers.environment.packages import load_rules
 from classifiers.environment.stance import caption_stance, judge
 
-_CANDIDATE = re.compile(r"[1-5]0[5-9]0|00|[ahkl][1-8]0|[tl]4|[rg]tx|titan|b10|p40|m[46]0|16[56]0")
+# Each alternative starts with a plain character, which lets the search skip all others.
+_CANDIDATE = re.compile(
+    r"00|0(?<=[1-5]0[5-9]0|16[56]0)|0(?<=[ahkl][1-8]0|b10|p40|m[46]0)|4(?<=[tl]4)|tx(?<=[rg]tx)|titan"
+)
 _LISTED = re.compile(r"device info: |\| {1,4}\d{1,2} {2}|\s{0,4}\d {2}NVIDIA|GPU \d{1,2}: |.{0,200}\bname: ")
 _HARDWARE_WORD = re.compile(r"(?i)gpu|nvidia|geforce|tesla|card|cuda|colab|accelerator")
 _COUNTS = (

@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from classifiers.text.blocks import Document
 
@@ -15,8 +14,7 @@ _ROW = re.compile(r"[\s>*+|`-]{0,12}(\[\w{3,5}\] )?[\w./ ()*-]{1,60}?(==?|: |\||
 _EXCERPT_WIDTH = 160
 
 
-@dataclass(frozen=True, slots=True)
-class Line:
+class Line(NamedTuple):
     text: str
     kind: Literal["title", "prose", "code", "output"]
     position: int

@@ -6,6 +6,7 @@ from itertools import islice
 
 from classifiers.environment.mention import VERSION, Mention, Rank, Stance
 from classifiers.environment.packages import load_packages, load_rules
+from classifiers.text.needles import Needles
 
 _MATCHES_PER_RULE = 500
 
@@ -17,6 +18,11 @@ def _rules() -> list[dict[str, str]]:
 
 
 @cache
+def _needles() -> Needles:
+    return Needles(rule["needle"] for rule in _rules())
+
+
+@cache
 def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern.replace("{v}", VERSION), re.ASCII)
 
@@ -25,8 +31,9 @@ def read_messages(text: str, lowered: str) -> tuple[list[Mention], set[int]]:
     """The mentions in `text`, and the position of every number that a rule accounts for."""
     mentions = []
     claimed: set[int] = set()
+    present = _needles().found_in(lowered)
     for rule in _rules():
-        if rule["needle"] not in lowered:
+        if rule["needle"] not in present:
             continue
         for found in islice(_compiled(rule["pattern"]).finditer(text), _MATCHES_PER_RULE):
             for group, written in found.groupdict().items():

@@ -1,10 +1,10 @@
 """Decides from the words around a version whether it fails, works or is only talked about."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Literal
 
 from classifiers.environment.mention import Stance
@@ -34,7 +34,13 @@ def _wording() -> dict[str, list[str]]:
 
 @cache
 def words(name: str) -> re.Pattern[str]:
-    return re.compile("|".join(_wording()[name]))
+    """Neighbours that start a word share one test for that, which is several times faster."""
+    runs = groupby(_wording()[name], key=lambda source: source.startswith(r"\b"))
+    return re.compile("|".join(_at_word_start(run) if starts_word else "|".join(run) for starts_word, run in runs))
+
+
+def _at_word_start(sources: Iterable[str]) -> str:
+    return r"\b(?:" + "|".join(source.removeprefix(r"\b") for source in sources) + ")"
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,6 +4,8 @@ import ast
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+_DECLARATIONS = (ast.Global, ast.Nonlocal)
+
 
 @dataclass(slots=True)
 class Names:
@@ -31,24 +33,28 @@ def read_names(tree: ast.Module) -> Names | None:
     """None for code that is nested too deeply to follow."""
     from pyflakes import checker, messages
 
+    from classifiers.repro.checker import Checker
+
+    names = Names()
+    written, declared = set(), set()
+    for node in _nodes(tree):
+        if isinstance(node, ast.Name):
+            written.add((node.id, node.lineno))
+            if isinstance(node.ctx, ast.Load):
+                names.used.add(node.id)
+        elif isinstance(node, _DECLARATIONS):
+            declared.update(node.names)
+        else:
+            _note(node, names)
     try:
-        checked = checker.Checker(tree, withDoctest=False)
+        checked = Checker(tree, declared.union(name for name, _ in written))
     except RecursionError:
         return None
-    names = Names()
     for name, binding in checked.deadScopes[-1].items():
         if not isinstance(binding, checker.Builtin):
             names.defined.add(name)
             if isinstance(binding, checker.Importation):
                 names.imported[name] = binding.source_statement
-    written = set()
-    for node in _nodes(tree):
-        if not isinstance(node, ast.Name):
-            _note(node, names)
-            continue
-        written.add((node.id, node.lineno))
-        if isinstance(node.ctx, ast.Load):
-            names.used.add(node.id)
     for message in sorted(checked.messages, key=lambda message: message.lineno):
         # pyflakes also looks inside quoted annotations, such as an array's shape, which Python does not.
         is_undefined = isinstance(message, messages.UndefinedName | messages.ImportStarUsage)

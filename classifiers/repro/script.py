@@ -22,7 +22,7 @@ _OLDEST_PYTHON = "3.11"
 def build_script(parts: Sequence[Snippet], known_imports: Mapping[str, str], issue_text: str) -> Repro:
     """`known_imports` are those that the reporter wrote elsewhere in the issue. They outrank the obvious ones."""
     code, repairs = _joined(parts)
-    tree = parse(code)
+    tree = parts[0].tree if code == parts[0].code else parse(code)
     names = parts[0].names if len(parts) == 1 else read_names(tree) if tree else None
     if tree is None or names is None or any(part.tree is None for part in parts):
         return _unreadable(code, repairs)

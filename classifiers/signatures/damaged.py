@@ -5,11 +5,13 @@ another. Short words and the names of libraries must be exact, because one lette
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from itertools import islice
 
+from classifiers.signatures.catalog import load_catalog
 from classifiers.signatures.patterns import MAX_HITS, Span
+from classifiers.text.needles import Needles
 
 _SKIPPED = bytes(byte for byte in range(256) if not bytes([byte]).isalnum())
 _NAME = re.compile(r"cu|nccl|nv|lib(?!rar)|jax|ptx|sig")
@@ -25,22 +27,23 @@ class Letters:
     def __init__(self, log: bytes) -> None:
         self._log = log
         self._letters = log.translate(None, _SKIPPED)
+        self._present = {piece.encode() for piece in _all_pieces().found_in(self._letters)}
 
     @cached_property
     def _offsets(self) -> list[int]:
         return [offset for word in re.finditer(rb"[a-z0-9]+", self._log) for offset in range(*word.span())]
 
-    def find(self, phrase: str) -> Iterator[Span]:
-        for start in islice(self._candidates(phrase), MAX_HITS):
-            if self._letters.startswith(phrase[0].encode(), start) and (end := self._read(phrase, start)):
-                yield self._offsets[start], self._offsets[end - 1] + 1
+    def find(self, phrases: Iterable[str]) -> Iterator[Span]:
+        """The phrases must be the catalog's."""
+        for phrase in phrases:
+            for start in islice(self._candidates(phrase), MAX_HITS):
+                if self._letters.startswith(phrase[0].encode(), start) and (end := self._read(phrase, start)):
+                    yield self._offsets[start], self._offsets[end - 1] + 1
 
     def _candidates(self, phrase: str) -> Iterator[int]:
         """Places where half of the phrase is intact, and so worth a closer look."""
         letters, pieces = _pieces(phrase)
-        present = [(offset, piece) for offset, piece in pieces[:-1] if piece in self._letters]
-        if present and pieces[-1][1] in self._letters:
-            present.append(pieces[-1])
+        present = [(offset, piece) for offset, piece in pieces if piece in self._present]
         if len(present) < 2:
             return
         for offset, piece in present[:2]:
@@ -105,6 +108,12 @@ def _words(phrase: str) -> list[tuple[bytes, bool]]:
         (word.encode().translate(None, _SKIPPED), len(word) < 5 or bool(_NAME.match(word)))
         for word in re.split("[ _]", phrase)
     ]
+
+
+@cache
+def _all_pieces() -> Needles:
+    phrases = (phrase for entry in load_catalog() for phrase in entry.phrases)
+    return Needles(piece.decode() for phrase in phrases for _, piece in _pieces(phrase)[1])
 
 
 @cache

@@ -1,7 +1,6 @@
 """Finds the signatures that an issue reports, the cause first."""
 
 from collections.abc import Iterable, Sequence
-from itertools import chain
 from typing import Literal, NamedTuple
 
 from classifiers.facts import Environment, Signature
@@ -72,7 +71,7 @@ def _rereads(finding: Finding, other: Finding, views: Views) -> bool:
 
 
 def _find(entry: Entry, views: Views, letters: Letters) -> Finding | None:
-    damaged = chain.from_iterable(letters.find(phrase) for phrase in entry.phrases)
+    damaged = letters.find(entry.phrases)
     message = _best(entry, views, entry.messages.spans(views.log), "message") or _best(entry, views, damaged, "message")
     if message and not message.aside:
         return message
@@ -96,7 +95,7 @@ def _best(entry: Entry, views: Views, spans: Iterable[Span], strength: Strength)
         retold = strength == "message" and (span[0] < views.title_end or views.is_prose(span))
         if stance == "reported" and not retold:
             return candidates[-1]
-    return min(candidates, key=lambda finding: finding.aside, default=None)
+    return min(candidates, key=lambda finding: finding.aside) if candidates else None
 
 
 def _is_stray_remark(finding: Finding, views: Views) -> bool:

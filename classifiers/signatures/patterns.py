@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from classifiers.signatures.screening import may_match
+from classifiers.signatures.sieve import Sieve, re2_options
 
 Span = tuple[int, int]
 
@@ -50,20 +51,38 @@ def _term_may_match(name: str, text: bytes) -> bool:
 class Patterns:
     """Alternatives, searched in one pass over lower-case UTF-8. By default each starts where a word starts."""
 
-    def __init__(self, sources: str | list[str], *, wraps: bool = False, start: str = r"\b", end: str = "") -> None:
+    def __init__(
+        self,
+        sources: str | list[str],
+        *,
+        wraps: bool = False,
+        start: str = r"\b",
+        end: str = "",
+        sieve: Sieve | None = None,
+    ) -> None:
         listed = [sources] if isinstance(sources, str) else sources
         self._sources = [source for source in listed if _AND not in source]
-        self._combinations = [[shared(part, end) for part in source.split(_AND)] for source in listed if _AND in source]
+        self._combinations = [
+            [shared(part, end, sieve) for part in source.split(_AND)] for source in listed if _AND in source
+        ]
         self._space = r"(?:\s+)" if wraps else r"(?:[\t\x20]+)"
         self._start, self._end = start, end
         self._whole: Any = None
         self._screened: tuple[bytes, Any] | None = None
+        self._sieve = sieve
+        self._number = sieve.add(lambda: self._expression(self._sources)) if sieve and self._sources else -1
 
     def __bool__(self) -> bool:
         return bool(self._sources or self._combinations)
 
+    def is_ruled_out(self, text: bytes) -> bool:
+        """Whether it is known without a search that none of the alternatives that have no `&` matches."""
+        return not self._sources or (self._sieve is not None and self._sieve.rules_out(self._number, text))
+
     def _program(self, text: bytes) -> Any:
         """Most processes read one issue, so for the first text only what could match it is compiled."""
+        if self.is_ruled_out(text):
+            return None
         if self._whole is None:
             if self._screened is None and len(text) <= _SCREENED_BYTES:
                 self._screened = text, self._compile([source for source in self._sources if _may_match(source, text)])
@@ -77,11 +96,7 @@ class Patterns:
             return None
         import re2
 
-        options = re2.Options()
-        options.encoding = re2.Options.Encoding.LATIN1  # Bytes as they are: programs a third of the size.
-        options.never_capture = True
-        options.log_errors = False
-        return re2.compile(self._expression(sources).encode(), options)
+        return re2.compile(self._expression(sources).encode(), re2_options())
 
     def _expression(self, sources: list[str]) -> str:
         # A word boundary means nothing before an anchor, or in a script that has no spaces.
@@ -95,7 +110,8 @@ class Patterns:
         if program := self._program(text):
             yield from (match.span() for match in islice(program.finditer(text), MAX_HITS))
         for parts in self._combinations:
-            yield from _together(parts, text)
+            if not any(part.is_ruled_out(text) for part in parts):
+                yield from _together(parts, text)
 
     def first(self, text: bytes, start: int = 0, end: int | None = None) -> Span | None:
         """The first match of the alternatives that have no `&`."""
@@ -133,5 +149,5 @@ def language(name: str) -> Patterns:
 
 
 @cache
-def shared(source: str, end: str = "") -> Patterns:
-    return Patterns(source, end=end)
+def shared(source: str, end: str = "", sieve: Sieve | None = None) -> Patterns:
+    return Patterns(source, end=end, sieve=sieve)

@@ -118,7 +118,7 @@ def _code_end(lines: Sequence[str], start: int, fenced: bool) -> tuple[int, bool
             index += 1
             end = index if text and (fenced or end == index - 1) else end
             continue
-        after, is_valid = _statement_at(lines, index, start, fenced)
+        after, is_valid = _statement_at(lines, index, start, fenced, is_proven=valid or declares)
         if after == index:
             break
         # Below a first line that is no Python, an indented one that happens to parse proves nothing.
@@ -128,8 +128,8 @@ def _code_end(lines: Sequence[str], start: int, fenced: bool) -> tuple[int, bool
     return end, valid or declares
 
 
-def _statement_at(lines: Sequence[str], index: int, start: int, fenced: bool) -> tuple[int, bool]:
-    """Where the statement here ends, which is `index` if there is none, and whether it is valid Python."""
+def _statement_at(lines: Sequence[str], index: int, start: int, fenced: bool, *, is_proven: bool) -> tuple[int, bool]:
+    """Where the statement here ends, which is `index` if there is none, and whether it proves the run to be Python."""
     line = lines[index]
     if looks.MAGIC().match(line):
         return index + 1, "time" in line
@@ -141,13 +141,17 @@ def _statement_at(lines: Sequence[str], index: int, start: int, fenced: bool) ->
     if not plain_code and not _could_be_code(lines, index, start, fenced):
         return index, False
     end, statement = statement_end(lines, index)
+    end_if_broken = _broken_end(lines, index, end) if _is_broken_code(lines, index, plain_code, fenced) else index
+    if is_proven and end_if_broken == end:
+        return end, False  # Parsing it would change nothing.
     if is_statement("\n".join(lines[index:end]), statement.opens_block):
         return end, True
-    if not _is_broken_code(lines, index, plain_code, fenced):
-        return _resumed(index, end), False
-    # Broken code stays code, or the script would silently lose a line. It cannot reach past a blank line.
-    blank = next((following for following in range(index + 1, end) if not lines[following].strip()), end)
-    return _resumed(blank, end), False
+    return _resumed(end_if_broken, end), False
+
+
+def _broken_end(lines: Sequence[str], index: int, end: int) -> int:
+    """Broken code stays code, or the script would silently lose a line. It cannot reach past a blank line."""
+    return next((following for following in range(index + 1, end) if not lines[following].strip()), end)
 
 
 def _is_broken_code(lines: Sequence[str], index: int, plain_code: bool, fenced: bool) -> bool:
