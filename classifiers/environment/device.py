@@ -139,7 +139,7 @@ def _sentence(sentence: str, is_title: bool) -> Iterator[tuple[Device, Claim]]:
             previous = "works" if cues[-1].polarity == "working" else "fails"
 
 
-def _claim(clause: str, found: re.Match[str], cues: list[Cue], previous: Claim, is_title: bool) -> Claim:
+def _claim(clause: str, found: re.Match[str], cues: Sequence[Cue], previous: Claim, is_title: bool) -> Claim:
     before, after = clause[: found.start()], clause[found.end() :]
     if words("untested").search(before[-60:]):
         return "named"

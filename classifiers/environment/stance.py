@@ -50,7 +50,8 @@ class Cue:
     end: int
 
 
-def find_cues(text: str) -> list[Cue]:
+@lru_cache(maxsize=256)
+def find_cues(text: str) -> Sequence[Cue]:
     cues = []
     for name in ("good", "bad"):
         for found in words(name).finditer(text):
@@ -62,7 +63,7 @@ def find_cues(text: str) -> list[Cue]:
     return [cue for cue in cues if cue in cures or all(abs(cue.start - cure.start) > 30 for cure in cures)]
 
 
-def _about_version(cues: list[Cue], text: str) -> list[Cue]:
+def _about_version(cues: Sequence[Cue], text: str) -> list[Cue]:
     return [cue for cue in cues if cue.polarity == "failing" or not words("condition").match(text[cue.end :])]
 
 

@@ -47,7 +47,7 @@ def passages(blocks: Sequence[Block], repro: Repro, voice: Voice) -> Iterator[Pa
         if block.kind == "prose":
             lead = "" if block.is_heading else block.text.rstrip()[-300:]
             continue
-        words = next(reversed(list(sentences(lead.rpartition("\n")[2]))), "").lower()
+        words = next(reversed(sentences(lead.rpartition("\n")[2])), "").lower()
         heading = "" if is_about_the_system(block) else block.heading.lower()
         role = _introduced(words, voice) or role_of_heading(heading, voice)
         is_borrowed = role == "reference" and voice.names_another_library(words or heading)

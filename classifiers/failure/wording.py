@@ -1,8 +1,8 @@
 """The words by which people say that something is what they got, or what they wanted."""
 
 import re
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, lru_cache
 
 from classifiers.failure.symptom import Role
 from classifiers.text.patterns import Pattern
@@ -53,10 +53,10 @@ _version = Pattern(r"(?<![\w.])v?(\d{1,2}\.\d{1,3}\.\d{1,3}(?:\.\d{1,2})?)(?!\w|
 _device = Pattern(r"\b(?:(cpu)|gpu|cuda|[ahtvl]\d{1,3}0)\b")
 
 
-def sentences(prose: str) -> Iterator[str]:
-    for sentence in _sentence_end().split(prose):
-        if text := " ".join(sentence[: 2 * SENTENCE_LENGTH].split()):
-            yield text[:SENTENCE_LENGTH]
+@lru_cache(maxsize=64)  # Several readers go through the same prose.
+def sentences(prose: str) -> tuple[str, ...]:
+    spaced = (" ".join(sentence[: 2 * SENTENCE_LENGTH].split()) for sentence in _sentence_end().split(prose))
+    return tuple(text[:SENTENCE_LENGTH] for text in spaced if text)
 
 
 def setting_of(words: str) -> str:
@@ -78,6 +78,8 @@ class Voice:
 
     def role(self, words: str) -> Role | None:
         """The last cue decides, as in "unlike NumPy, jax gives". A wish holds for whoever is named after it."""
+        if not words.strip():
+            return None
         wish, seen, fault = _last(_wish(), words), _last(_seen(), words), _last(_fault(), words)
         reference, subject = _last(self._reference(), words), _last(self._subject(), words)
         if fault >= max(wish, reference, 0):
@@ -110,4 +112,7 @@ def _patterns(subject: int) -> tuple[Pattern, Pattern, Pattern]:
 
 
 def _last(pattern: re.Pattern[str], words: str) -> int:
-    return max((match.end() for match in pattern.finditer(words)), default=-1)
+    end = -1
+    for match in pattern.finditer(words):
+        end = match.end()
+    return end

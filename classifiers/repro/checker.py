@@ -4,6 +4,8 @@ import ast
 
 from pyflakes import checker
 
+_LEAVES = (ast.Constant, ast.expr_context, ast.operator, ast.unaryop, ast.cmpop)
+
 
 class Checker(checker.Checker):
     """Binds only the builtins that the code names. Binding them all takes longer than checking a usual script."""
@@ -20,3 +22,13 @@ class Checker(checker.Checker):
     @builtIns.setter
     def builtIns(self, names: set[str]) -> None:  # noqa: N802
         self._builtins = names
+
+    def handleNode(self, node: ast.AST | None, parent: ast.AST) -> None:  # noqa: N802
+        if not isinstance(node, _LEAVES):
+            super().handleNode(node, parent)
+
+    def close(self) -> None:
+        """Breaks its reference cycles, which would keep every tree in memory until the next collection."""
+        for scope in self.deadScopes:
+            scope.clear()
+        vars(self).clear()

@@ -1,5 +1,6 @@
 """What the words around a piece of code say that it is for."""
 
+from functools import lru_cache
 from typing import Literal
 
 from classifiers.text.patterns import Pattern
@@ -91,6 +92,7 @@ def wishes_for_feature(issue_text: str) -> bool:
     return bool(_WISH().search(issue_text, 0, _REACH))
 
 
+@lru_cache(maxsize=64)
 def offers_repro(words: str) -> bool:
     return bool(_REPRO().search(words))
 

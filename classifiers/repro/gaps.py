@@ -31,6 +31,8 @@ def _acts(node: ast.stmt) -> bool:
         return False
     if isinstance(node, ast.Expr) and (is_probe(node.value) or _prepares(node)):
         return False
+    if isinstance(getattr(node, "value", None), ast.Call):
+        return True
     return any(isinstance(part, ast.Call | ast.Assert | ast.Raise) for part in ast.walk(node)) or (
         isinstance(node, ast.Expr) and isinstance(node.value, ast.Attribute | ast.Subscript | ast.BinOp | ast.Compare)
     )

@@ -56,10 +56,10 @@ def read_names(tree: ast.Module) -> Names | None:
             if isinstance(binding, checker.Importation):
                 names.imported[name] = binding.source_statement
     for message in sorted(checked.messages, key=lambda message: message.lineno):
-        # pyflakes also looks inside quoted annotations, such as an array's shape, which Python does not.
         is_undefined = isinstance(message, messages.UndefinedName | messages.ImportStarUsage)
         if is_undefined and (message.message_args[0], message.lineno) in written:
             names.undefined.setdefault(message.message_args[0], message.lineno)
+    checked.close()
     return names
 
 

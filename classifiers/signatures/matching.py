@@ -107,11 +107,12 @@ def _find_hint(entry: Entry, views: Views, firm: list[Finding], vague: bool) -> 
     if firm and not any(_same_story(entry, finding) for finding in firm):
         return None
     for hint in entry.hints:
-        if not (hint.message or (vague and not firm)) or any(map(views.holds, hint.unless)):
+        if not (hint.message or (vague and not firm)):
             continue
         strength: Strength = "message" if hint.message else "described"
         spans = hint.message.spans(views.log) if hint.message else views.speech.spans(hint.description)
-        if (found := _best(entry, views, spans, strength)) and all(map(views.holds, hint.given)):
+        found = _best(entry, views, spans, strength)
+        if found and all(map(views.holds, hint.given)) and not any(map(views.holds, hint.unless)):
             return found
     return None
 
