@@ -8,11 +8,11 @@ from pydantic import SecretStr
 from sqlalchemy import URL, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
+from bot.database.locking import BUSY_SECONDS
 from bot.database.schema import migrate
 from classifiers.errors import TriageError
 
 SQLITE_FILE = "triage.sqlite"
-BUSY_SECONDS = 30
 
 
 def database_url(home: Path, url: SecretStr | str | None = None) -> str:
@@ -64,8 +64,10 @@ def _open_sqlite(url: URL) -> Engine:
     )
 
     @event.listens_for(engine, "connect")
-    def enforce_foreign_keys(connection: sqlite3.Connection, _: object) -> None:
+    def configure(connection: sqlite3.Connection, _: object) -> None:
         connection.execute("PRAGMA foreign_keys = ON")
+        # A power cut may then undo the last steps of a job, which are simply done again. Deliveries use `urgent`.
+        connection.execute("PRAGMA synchronous = NORMAL")
 
     # Changing the journal mode fails at once, with no wait, while another process does the same.
     with FileLock(path.with_name(path.name + ".opening")):

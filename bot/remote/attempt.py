@@ -50,7 +50,7 @@ class Attempt:
             self.result = not_run("The runner is too old for this job, and needs an upgrade.")
             return
         self._deadline = time.monotonic() + job.limits.job_seconds + OVERTIME_SECONDS
-        log.info("Starting a %s of script %.12s", job.task, job.digest)
+        log.info("Starting the %s of script %.12s", job.task, job.digest)
         try:
             self.result = execute(job, self._progress)
         except Cancelled:

@@ -8,6 +8,7 @@ from typing import assert_never
 
 from sqlalchemy import Connection, Engine, case, update
 
+from bot.database.locking import urgent
 from bot.service.events import Installed, IssueChanged, Notice, Relabelled, Removed, ReportPosted, subject_of
 from bot.service.store import named
 from bot.service.tables import commands, deliveries, insert_new, issues, repositories, upsert
@@ -26,7 +27,7 @@ class Inbox:
         """False for a delivery that we already hold."""
         # The id alone is not signed, so it must not be able to shut out another body.
         fingerprint = hashlib.sha256(guid.encode() + body).hexdigest()
-        with self.engine.begin() as connection:
+        with urgent(self.engine) as connection:
             if not insert_new(connection, deliveries, fingerprint=fingerprint, guid=guid, received_at=time.time()):
                 return False
             for notice in notices:
