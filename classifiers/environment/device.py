@@ -21,7 +21,7 @@ _DEVICE = re.compile(
     r"(?![a-z_(]|-(?:heavy|bound|intensive)|\.\w"
     r"| (?:usage|use|load|time|cores?|memory|ram|model|utili|info|family|op-mode|mhz|offload))"
 )
-_NEEDLES = re.compile(r"[cgtx]pu|rocm|metal|mps|accelerator|cuda|card|[ahv]100|rtx")
+_NEEDLES = re.compile(r"pu(?<=[cgtx]pu)|rocm|metal|mps|accelerator|cuda|card|100(?<=[ahv]100)|rtx")
 _FIELD = re.compile(
     r"\W{0,9}(which )?(accelerators?|devices?|backend|hardware)(\(s\))?( are you using| type| used)?\W{0,9}$"
 )

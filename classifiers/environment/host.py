@@ -25,6 +25,7 @@ _NAMED = re.compile(
     r"|(?P<macos>mac ?os|os ?x|macbook|apple silicon|mac)"
     r"|(?P<windows>(?<=on )windows|(?<=: )windows|^windows|windows ?(?:1[01]|7|server)|win ?1[01]))(?![a-z])"
 )
+_EXAMPLE = re.compile(r"\(e\.g\.[^)]{0,60}\)")
 _MACHINES: dict[Machine, tuple[str, ...]] = {
     "x86_64": ("x86_64", "x86-64", "amd64"),
     "aarch64": ("aarch64", "arm64", "apple silicon", "apple m", "jetson"),
@@ -59,7 +60,7 @@ def _named_platform(lines: Sequence[Line]) -> Platform | None:
     for line in lines[:2000]:
         if line.kind == "code" or not (line.is_written or line.text.startswith("OS")) or "[ ]" in line.text:
             continue
-        text = re.sub(r"\(e\.g\.[^)]{0,60}\)", "", line.text[:1000].lower())
+        text = _EXAMPLE.sub("", line.text[:1000].lower())
         found = list(_NAMED.finditer(text))[:10]
         if not found:
             continue
@@ -86,7 +87,7 @@ def read_variables(lines: Sequence[Line]) -> dict[str, str]:
     for line in lines:
         if line.above.endswith("echo $LD_LIBRARY_PATH") and line.text.startswith(("/", ":/")):
             variables.setdefault("LD_LIBRARY_PATH", line.text[:1000].strip())
-        if not _MAY_ASSIGN.search(line.text):
+        if "_" not in line.text or not _MAY_ASSIGN.search(line.text):
             continue
         position = 0
         settings: dict[str, str] = {}

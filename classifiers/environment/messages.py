@@ -3,6 +3,7 @@
 import re
 from functools import cache
 from itertools import islice
+from typing import Any
 
 from classifiers.environment.mention import VERSION, Mention, Rank, Stance
 from classifiers.environment.packages import load_packages, load_rules
@@ -12,14 +13,14 @@ _MATCHES_PER_RULE = 500
 
 
 @cache
-def _rules() -> list[dict[str, str]]:
-    rules: list[dict[str, str]] = load_rules("messages.toml")["rules"]
+def _rules() -> list[dict[str, Any]]:
+    rules: list[dict[str, Any]] = load_rules("messages.toml")["rules"]
     return rules
 
 
 @cache
 def _needles() -> Needles:
-    return Needles(rule["needle"] for rule in _rules())
+    return Needles(needle for rule in _rules() for needle in rule["needles"])
 
 
 @cache
@@ -33,7 +34,7 @@ def read_messages(text: str, lowered: str) -> tuple[list[Mention], set[int]]:
     claimed: set[int] = set()
     present = _needles().found_in(lowered)
     for rule in _rules():
-        if rule["needle"] not in present:
+        if present.isdisjoint(rule["needles"]):
             continue
         for found in islice(_compiled(rule["pattern"]).finditer(text), _MATCHES_PER_RULE):
             for group, written in found.groupdict().items():

@@ -30,6 +30,11 @@ class Named:
     """Its name was written somewhere else."""
 
 
+def _is_command(text: str) -> bool:
+    has_verb = "install" in text or " add" in text or " create" in text or " run" in text or " venv" in text
+    return (has_verb and _INSTALL.search(text) is not None) or "dependencies" in text[:20]
+
+
 class Namer:
     """Takes lines in order, since a number with no name belongs to a package that was named before it."""
 
@@ -44,7 +49,7 @@ class Namer:
             self._recent = [*self._recent[-5:], mention]
 
     def name(self, line: Line, text: str, numbers: list[Number]) -> Iterator[Named]:
-        is_command = _INSTALL.search(text) is not None or "dependencies" in text[:20]
+        is_command = _is_command(text)
         waiting = _question(line, text, numbers[0])
         is_answer = bool(waiting)
         field_end = numbers[0].start if waiting else None

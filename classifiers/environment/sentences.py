@@ -10,7 +10,7 @@ from classifiers.environment.numbers import find_numbers, plain_text
 from classifiers.environment.packages import PLATFORM_PARTS, load_packages
 from classifiers.environment.stance import Span, caption_stance, find_cues, judge, words
 
-_HAS_NUMBER = re.compile(r"\d\.\d")
+_HAS_NUMBER = re.compile(r"\.(?<=\d\.)\d")
 _BUDGET = 30_000
 """Numbers looked at before reading stops: twice as many as fit in a GitHub issue."""
 _COST_OF_JUDGING = 5

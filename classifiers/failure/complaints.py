@@ -78,7 +78,9 @@ def says_they_should_agree(prose: str) -> bool:
 
 
 def says_jit_is_right(prose: str) -> bool:
-    return bool(_jit_is_right().search(prose))
+    return any(clue in prose for clue in ("eager", "jit", "compiled", "outside")) and bool(
+        _jit_is_right().search(prose)
+    )
 
 
 def loses_a_nan(prose: str) -> bool:
@@ -108,7 +110,11 @@ def wished_quality(prose: str, *, shows_nan: bool) -> Quality | None:
             return opposites[word[:3]]
         if not is_denied:
             return direct.get(word)
-    return "finite" if (shows_nan or _not_finite().search(prose)) and not loses_a_nan(prose) else None
+    return "finite" if (shows_nan or _tells_of_nan(prose)) and not loses_a_nan(prose) else None
+
+
+def _tells_of_nan(prose: str) -> bool:
+    return ("nan" in prose or "inf" in prose) and bool(_not_finite().search(prose))
 
 
 def other_way(sentences: Iterable[str]) -> Literal["eager", "cpu"] | None:

@@ -54,9 +54,12 @@ def with_deaths(errors: list[Failure], lowered: Sequence[str], signatures: Seque
 
 def wished_error(errors: Errors, prose: str, *, is_settled: bool) -> str | None:
     """`is_settled` means that the report is plainly about something else than a missing error."""
-    is_implied = told.misses_an_error(prose) or (errors.wished and told.says_it_went_through(prose))
-    if not told.wishes_for_an_error(prose) and (is_settled or not is_implied):
+    if not told.wishes_for_an_error(prose) and (is_settled or not _implies_a_wish(errors, prose)):
         return None
     names = {failure.name for failure in errors.wished}
     is_an_example = any(words in prose for words in ("for example", "e.g.", "such as", "or similar", " like "))
     return names.pop() if len(names) == 1 and not is_an_example else ""
+
+
+def _implies_a_wish(errors: Errors, prose: str) -> bool:
+    return told.misses_an_error(prose) or (bool(errors.wished) and told.says_it_went_through(prose))

@@ -39,7 +39,7 @@ def implied_values(mentions: Sequence[Mention], document: Document, repro: Repro
     code, words = (repro.code or "")[:_LENGTH], f"{document.title}\n{document.text}"[:_LENGTH]
     texts = [*_opposites(seen, words), *_wished_in_passing([document.title[:300], *_comments(code)], voice)]
     texts += ["nan"] if loses_a_nan(words.lower()) else []
-    if _input_back().search(words):
+    if "[" in code and _input_back().search(words):
         texts += [text for _, _, text in find_literals(code) if text.startswith(("[", "array(["))]
     texts += _formulas(prose_sentences(document.blocks))
     return [Mention(role="hint", text=text) for text in texts[:_MOST_HINTS]]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from classifiers.text.patterns import Pattern
 
@@ -37,13 +38,19 @@ def has_value(text: str) -> bool:
     return bool(_has_value().search(text))
 
 
+@lru_cache(maxsize=256)
 def is_output(text: str) -> bool:
     """Whether the text is nothing but values, as a program would print them."""
     return has_value(text) and not _letters().search(_not_output().sub("", text[:2000]))
 
 
-def find_literals(sentence: str) -> Iterator[tuple[int, int, str]]:
+@lru_cache(maxsize=256)
+def find_literals(sentence: str) -> tuple[tuple[int, int, str], ...]:
     """Each one's start, end and text."""
+    return tuple(_literals(sentence))
+
+
+def _literals(sentence: str) -> Iterator[tuple[int, int, str]]:
     numbered = _item_number().match(sentence)
     position = numbered.end() if numbered else 0
     sentence = sentence.replace('"', "`") if "`" not in sentence else sentence

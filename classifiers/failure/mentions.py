@@ -53,14 +53,18 @@ def promised_output(found: Sequence[Passage], repro: Repro, voice: Voice) -> lis
 
 def _unless_contradicted(remarks: list[Mention], others: Sequence[Mention]) -> list[Mention]:
     """A bare `# 0.5` beside a print is what it gave, unless the report says that it gave something else."""
+    if len(remarks) != 1 or not remarks[0].whole:
+        return remarks
     seen = [_numbers(each.text) for each in others if each.role == "actual" or (each.whole and each.role == "shown")]
-    if len(remarks) == 1 and remarks[0].whole and seen and not any(_numbers(remarks[0].text) & each for each in seen):
+    if seen and not any(_numbers(remarks[0].text) & each for each in seen):
         return [_as("hint", remarks[0])]
     return remarks
 
 
 def _settled(mentions: list[Mention], said: list[Mention]) -> list[Mention]:
     """A value in a sentence is not the wrong one if the pasted output lacks it. It may then be the right one."""
+    if not any(each.role in _SEEN for each in said):
+        return mentions + said
     pasted = _all_numbers([each for each in mentions if each.whole and each.role in _SEEN])
     told = pasted or _all_numbers([each for each in mentions + said if each.role == "actual"])
     settled = list(mentions)

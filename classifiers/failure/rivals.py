@@ -82,7 +82,7 @@ def _is_new(text: str, code: str) -> bool:
 
 
 def _candidates(sentence: str, voice: Voice) -> Iterator[tuple[Candidate, bool]]:
-    found = list(find_literals(sentence))[:_MOST_VALUES]
+    found = find_literals(sentence)[:_MOST_VALUES]
     edges = [0, *(edge for start, end, _ in found for edge in (start, end)), len(sentence)]
     lowered = sentence.lower()
     for index, (start, end, text) in enumerate(found):

@@ -27,6 +27,9 @@ class Checker(checker.Checker):
         if not isinstance(node, _LEAVES):
             super().handleNode(node, parent)
 
+    # Its own handlers only look for types and formats in strings.
+    CALL = SUBSCRIPT = BINOP = checker.Checker.handleChildren
+
     def close(self) -> None:
         """Breaks its reference cycles, which would keep every tree in memory until the next collection."""
         for scope in self.deadScopes:

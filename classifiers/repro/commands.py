@@ -16,6 +16,7 @@ _INLINE_SCRIPT = Pattern(
 _ESCAPE = Pattern(r"""\\(["\\$`])|\\\n""")
 _SETTING = r"""([A-Z][A-Z0-9_]{1,80}+)=(?:"([^"\n]{0,1000}+)"|'([^'\n]{0,1000}+)'|([^\s;`"']{0,1000}+))"""
 _ASSIGNMENT = Pattern(_SETTING)
+_MAY_SET = Pattern(r"=(?<=[A-Z0-9_]=)")
 _COMMAND = Pattern(
     rf"(?<![\w=-])(?:(?P<export>export|%env|%set_env)(?: ++{_SETTING}){{1,12}}+"
     rf"|(?:{_SETTING}(?: |\\\n)++){{1,12}}+(?:uv run|(?:[\w./~-]{{0,200}}/)?(?:i?python|pytest))"
@@ -36,6 +37,8 @@ def command_variables(blocks: Sequence[Block]) -> dict[str, str]:
     for index, block in enumerate(blocks):
         text = block.text
         if "python" not in text and "export " not in text and "env " not in text and "uv run" not in text:
+            continue
+        if "$ python" not in text and not _MAY_SET().search(text):
             continue
         matches = [match for match, _ in zip(_COMMAND().finditer(text), range(_MAX_COMMANDS), strict=False)]
         for match, following in zip(matches, [*matches[1:], None], strict=False):

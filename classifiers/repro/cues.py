@@ -63,6 +63,7 @@ def first_sentence(text: str) -> str:
     return _SENTENCE_END().split(text[:_REACH].strip())[0].lower()
 
 
+@lru_cache(maxsize=64)
 def outcome_in(sentence: str) -> Outcome | None:
     """None where the sentence says both or neither."""
     rest, denials = _DENIED_FAILURE().subn("", sentence.replace("*", ""))

@@ -5,6 +5,7 @@ another. Short words and the names of libraries must be exact, because one lette
 """
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from itertools import islice
@@ -27,7 +28,9 @@ class Letters:
     def __init__(self, log: bytes) -> None:
         self._log = log
         self._letters = log.translate(None, _SKIPPED)
-        self._present = {piece.encode() for piece in _all_pieces().found_in(self._letters)}
+        needles, phrases_with = _index()
+        self._present = {piece.encode() for piece in needles.found_in(self._letters)}
+        self._intact = Counter(phrase for piece in self._present for phrase in phrases_with[piece])
 
     @cached_property
     def _offsets(self) -> list[int]:
@@ -36,6 +39,8 @@ class Letters:
     def find(self, phrases: Iterable[str]) -> Iterator[Span]:
         """The phrases must be the catalog's."""
         for phrase in phrases:
+            if self._intact.get(phrase, 0) < 2:
+                continue
             for start in islice(self._candidates(phrase), MAX_HITS):
                 if self._letters.startswith(phrase[0].encode(), start) and (end := self._read(phrase, start)):
                     yield self._offsets[start], self._offsets[end - 1] + 1
@@ -44,8 +49,6 @@ class Letters:
         """Places where half of the phrase is intact, and so worth a closer look."""
         letters, pieces = _pieces(phrase)
         present = [(offset, piece) for offset, piece in pieces if piece in self._present]
-        if len(present) < 2:
-            return
         for offset, piece in present[:2]:
             position = -1
             for _ in range(MAX_HITS):
@@ -111,9 +114,13 @@ def _words(phrase: str) -> list[tuple[bytes, bool]]:
 
 
 @cache
-def _all_pieces() -> Needles:
-    phrases = (phrase for entry in load_catalog() for phrase in entry.phrases)
-    return Needles(piece.decode() for phrase in phrases for _, piece in _pieces(phrase)[1])
+def _index() -> tuple[Needles, dict[bytes, list[str]]]:
+    """The pieces of the catalog's phrases, and the phrases that have each."""
+    phrases_with = defaultdict(list)
+    for phrase in {phrase for entry in load_catalog() for phrase in entry.phrases}:
+        for _, piece in _pieces(phrase)[1]:
+            phrases_with[piece].append(phrase)
+    return Needles(map(bytes.decode, phrases_with)), phrases_with
 
 
 @cache

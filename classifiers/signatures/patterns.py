@@ -110,7 +110,7 @@ class Patterns:
         if program := self._program(text):
             yield from (match.span() for match in islice(program.finditer(text), MAX_HITS))
         for parts in self._combinations:
-            if not any(part.is_ruled_out(text) for part in parts):
+            if not (parts[0].is_ruled_out(text) or parts[1].is_ruled_out(text)):
                 yield from _together(parts, text)
 
     def first(self, text: bytes, start: int = 0, end: int | None = None) -> Span | None:

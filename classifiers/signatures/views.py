@@ -23,7 +23,7 @@ _LINE_PREFIX = re.compile(
     rb"|\[[a-z ]{0,12}\d[\d.,:]{0,16}\]:?(?= {0,8}\w)|\(\w{1,30} pid=\d{1,8}\)|e(?=  )"
     rb"|\d{1,3}:(?= )|#\d{1,3} [\d.]{3,9}))+"
 )
-_LONG_BLANK = re.compile(rb"[ \n]{24,}")
+_LONG_BLANK = re.compile(rb"[ \n][ \n]{23,}")
 _COMMENT = re.compile(rb"#[^\n]*")
 _LOG_TEXT_ENDS = re.compile(rb"[\n`]|\d\d:\d\d:\d\d|traceback \(|(?:runtime|value|type|import|attribute)error: ")
 _SENTENCE_END = re.compile(rb"[.?!](?<!e\.g\.)(?<!i\.e\.)(?<!vs\.) ")

@@ -59,7 +59,7 @@ class _Scanner:
         yield self._text
 
     def _unquoted(self, line: str) -> str:
-        quote = _QUOTE().match(line)
+        quote = _QUOTE().match(line) if ">" in line else None
         self._quote_depth = quote[0].count(">") if quote else 0
         return line[quote.end() :] if quote else line
 
