@@ -40,7 +40,7 @@ def _evidence(report: Report) -> Iterator[str]:
         yield "\n".join([heading, "|---" * len(table.heading) + "|", *rows])
     edges = (("broke it", report.first_bad), ("fixed it", report.first_fixed))
     if links := [link for what, edge in edges if edge and (link := _changes_link(what, edge))]:
-        yield f"Changes that {' and that '.join(links)}."
+        yield " ".join(links)
     for kind, opening in (("workaround", "Tested workarounds"), ("lead", "A lead, not proof")):
         found = [
             prose(experiment.name, 200) + (f" ({code(experiment.setting)})" if experiment.setting else "")
@@ -55,7 +55,7 @@ def _evidence(report: Report) -> Iterator[str]:
 
 def _changes_link(what: str, edge: Boundary) -> str | None:
     url = changes_url(edge)
-    return f"{what}: [{edge.package} {edge.previous} to {edge.version}]({url})" if url else None
+    return f"Changes that {what}: [{edge.package} {edge.previous} to {edge.version}]({url})." if url else None
 
 
 def _diagnosis(report: Report) -> Iterator[str]:
