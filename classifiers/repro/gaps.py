@@ -80,10 +80,14 @@ def missing_inputs(tree: ast.Module, names: Names, code: str, issue_text: str) -
         yield f"generated data in place of {'the download' if '://' in path else 'the file'} {short(path)}"
     if ("sys.argv[1]" in code and "len(sys.argv)" not in code) or any(map(_is_required_argument, names.calls)):
         yield "fixed values in place of the command-line arguments"
-    if "input" not in names.defined and any(dotted_name(call.func) == "input" for call in names.calls):
+    if "input" not in names.defined and "input" in names.used and any(map(_asks_for_input, names.calls)):
         yield "fixed values in place of `input()`"
     if "..." in code and any(map(_is_elided, ast.walk(tree))):
         yield "the code that `...` stands for"
+
+
+def _asks_for_input(call: ast.Call) -> bool:
+    return dotted_name(call.func) == "input"
 
 
 def _is_local(module: str, issue_text: str) -> bool:
@@ -109,9 +113,9 @@ def _files_read(tree: ast.Module, calls: Sequence[ast.Call]) -> list[str]:
 
 def _reads_file(call: ast.Call) -> bool:
     rules = load_rules("calls")
-    name, dotted = called_name(call), dotted_name(call.func)
+    name = called_name(call)
     if name == "load":
-        return dotted.endswith(tuple(rules["loaders"]))
+        return dotted_name(call.func).endswith(tuple(rules["loaders"]))
     return name in rules["readers"] and not _opens_to_write(call)
 
 

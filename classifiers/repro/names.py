@@ -101,4 +101,4 @@ def dotted_name(node: ast.expr) -> str:
 
 def called_name(call: ast.Call) -> str:
     """The last part of the name that is called."""
-    return dotted_name(call.func).rpartition(".")[2]
+    return call.func.attr if isinstance(call.func, ast.Attribute) else dotted_name(call.func)

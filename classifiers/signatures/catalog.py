@@ -6,7 +6,7 @@ from typing import Any
 from classifiers.signatures.patterns import Patterns, read_rules
 from classifiers.signatures.sieve import Sieve
 
-_IN_LOG, _IN_SPEECH = Sieve(), Sieve()
+_MESSAGES = Sieve()
 
 
 class Hint:
@@ -17,8 +17,8 @@ class Hint:
         given: list[str] | None = None,
         unless: list[str] | None = None,
     ) -> None:
-        self.message = Patterns(message or [], wraps=True, sieve=_IN_LOG)
-        self.description = Patterns(description or [], end=r"\b", sieve=_IN_SPEECH)
+        self.message = Patterns(message or [], wraps=True, sieve=_MESSAGES)
+        self.description = Patterns(description or [], end=r"\b")
         self.given = given or []
         self.unless = unless or []
 
@@ -42,9 +42,9 @@ class Entry:
         self.causes = frozenset[str](fields.get("causes", ()))
         self.hides = frozenset[str](fields.get("hides", ()))
         self.in_passing: bool = fields.get("in_passing", False)
-        self.messages = Patterns(fields.get("messages", []), wraps=True, sieve=_IN_LOG)
+        self.messages = Patterns(fields.get("messages", []), wraps=True, sieve=_MESSAGES)
         self.phrases = tuple[str, ...](fields.get("phrases", ()))
-        self.descriptions = Patterns(fields.get("descriptions", []), end=r"\b", sieve=_IN_SPEECH)
+        self.descriptions = Patterns(fields.get("descriptions", []), end=r"\b")
         self.unless = Patterns(fields.get("unless", []))
         self.hints = tuple(Hint(**hint) for hint in fields.get("hint", ()))
         self.cases = tuple(Case(**case) for case in fields.get("case", ()))

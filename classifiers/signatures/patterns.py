@@ -62,9 +62,7 @@ class Patterns:
     ) -> None:
         listed = [sources] if isinstance(sources, str) else sources
         self._sources = [source for source in listed if _AND not in source]
-        self._combinations = [
-            [shared(part, end, sieve) for part in source.split(_AND)] for source in listed if _AND in source
-        ]
+        self._combinations = [[shared(part, end) for part in source.split(_AND)] for source in listed if _AND in source]
         self._space = r"(?:\s+)" if wraps else r"(?:[\t\x20]+)"
         self._start, self._end = start, end
         self._whole: Any = None
@@ -75,13 +73,9 @@ class Patterns:
     def __bool__(self) -> bool:
         return bool(self._sources or self._combinations)
 
-    def is_ruled_out(self, text: bytes) -> bool:
-        """Whether it is known without a search that none of the alternatives that have no `&` matches."""
-        return not self._sources or (self._sieve is not None and self._sieve.rules_out(self._number, text))
-
     def _program(self, text: bytes) -> Any:
         """Most processes read one issue, so for the first text only what could match it is compiled."""
-        if self.is_ruled_out(text):
+        if not self._sources or (self._sieve and self._sieve.rules_out(self._number, text)):
             return None
         if self._whole is None:
             if self._screened is None and len(text) <= _SCREENED_BYTES:
@@ -110,8 +104,7 @@ class Patterns:
         if program := self._program(text):
             yield from (match.span() for match in islice(program.finditer(text), MAX_HITS))
         for parts in self._combinations:
-            if not (parts[0].is_ruled_out(text) or parts[1].is_ruled_out(text)):
-                yield from _together(parts, text)
+            yield from _together(parts, text)
 
     def first(self, text: bytes, start: int = 0, end: int | None = None) -> Span | None:
         """The first match of the alternatives that have no `&`."""
@@ -149,5 +142,5 @@ def language(name: str) -> Patterns:
 
 
 @cache
-def shared(source: str, end: str = "", sieve: Sieve | None = None) -> Patterns:
-    return Patterns(source, end=end, sieve=sieve)
+def shared(source: str, end: str = "") -> Patterns:
+    return Patterns(source, end=end)

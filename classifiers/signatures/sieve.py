@@ -1,8 +1,11 @@
-"""Rules out many patterns in one pass over a text, by the plain words that each of them needs."""
+"""Finds which of many patterns a text lacks, in far fewer passes than there are patterns."""
 
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
+
+# The automaton of a larger group takes longer to build than it saves.
+_GROUP_SIZE = 6
 
 
 class Sieve:
@@ -20,23 +23,30 @@ class Sieve:
     def rules_out(self, number: int, text: bytes) -> bool:
         latest = self._latest
         if latest is None or latest[0] is not text:
-            # Most processes read one issue, which does not repay building the filter.
-            self._latest = latest = text, self._ruled_out(text) if latest else set()
+            # Most processes read one issue, which does not repay compiling them all.
+            self._latest = latest = text, self._absent(text) if latest else set()
         return number in latest[1]
 
-    def _ruled_out(self, text: bytes) -> set[int]:
-        words, numbers = self._filter
-        return numbers.difference(words.Match(text, potential=True) or ())
+    def _absent(self, text: bytes) -> set[int]:
+        return {
+            number
+            for numbers, group in self._groups
+            for number in set(numbers).difference(numbers[index] for index in group.Match(text) or ())
+        }
 
     @cached_property
-    def _filter(self) -> tuple[Any, set[int]]:
-        """With the numbers that it covers: a pattern that is added later is never ruled out."""
+    def _groups(self) -> list[tuple[range, Any]]:
+        """A pattern that is added later is in none, and so is never ruled out."""
         import re2
 
-        words = re2.Filter()
-        numbers = {words.Add(expression().encode(), re2_options()) for expression in self._expressions}
-        words.Compile()
-        return words, numbers
+        groups, everything = [], range(len(self._expressions))
+        for start in everything[::_GROUP_SIZE]:
+            numbers, group = everything[start : start + _GROUP_SIZE], re2.Set.SearchSet(re2_options())
+            for number in numbers:
+                group.Add(self._expressions[number]().encode())
+            group.Compile()
+            groups.append((numbers, group))
+        return groups
 
 
 def re2_options() -> Any:

@@ -156,10 +156,12 @@ def _broken_end(lines: Sequence[str], index: int, end: int) -> int:
 
 def _is_broken_code(lines: Sequence[str], index: int, plain_code: bool, fenced: bool) -> bool:
     line = lines[index]
+    if fenced and plain_code and "(" in line:
+        return True
     if not fenced and not lines[index - 1].strip() and _TRAILS_INTO_WORDS().match(line):
         return False
     if looks.is_sentence(line) and not _DECLARATION().match(line):
-        return fenced and plain_code and "(" in line
+        return False
     if plain_code or _PYTHON_2().match(line):
         return True
     between = lines[index - 1 : index + 2]
