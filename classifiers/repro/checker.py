@@ -16,19 +16,19 @@ class Checker(checker.Checker):
         super().__init__(tree, withDoctest=False)
 
     @property
-    def builtIns(self) -> set[str]:  # noqa: N802
+    def builtIns(self) -> set[str]:
         return self._named & self._builtins
 
     @builtIns.setter
-    def builtIns(self, names: set[str]) -> None:  # noqa: N802
+    def builtIns(self, names: set[str]) -> None:
         self._builtins = names
 
-    def handleNode(self, node: ast.AST | None, parent: ast.AST) -> None:  # noqa: N802
+    def handleNode(self, node: ast.AST | None, parent: ast.AST | None) -> None:
         if not isinstance(node, _LEAVES):
             super().handleNode(node, parent)
 
     # Its own handlers only look for types and formats in strings.
-    CALL = SUBSCRIPT = BINOP = checker.Checker.handleChildren
+    CALL = SUBSCRIPT = BINOP = checker.Checker.handleChildren  # type: ignore[assignment]
 
     def close(self) -> None:
         """Breaks its reference cycles, which would keep every tree in memory until the next collection."""
