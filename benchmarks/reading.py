@@ -50,8 +50,11 @@ def usual_reports() -> list[Issue]:
 
 
 def longer_text(reports: list[Issue]) -> None:
-    small = "\n\n".join(report.body for report in reports)[:6000]
-    usual, long = (min(seconds_to_read([Issue(body=small * times)]) for _ in range(5)) for times in (1, 10))
+    """The same text as ten issues and as one."""
+    text = "\n\n".join(report.body for report in reports)[:60_000]
+    tenths = [Issue(body=text[start : start + 6000]) for start in range(0, 60_000, 6000)]
+    usual = min(seconds_to_read(tenths) for _ in range(5)) / 10
+    long = min(seconds_to_read([Issue(body=f"{text} {attempt}")]) for attempt in range(5))
     print(f"10 times the text: {usual * 1000:.1f} ms to {long * 1000:.1f} ms, {long / usual:.1f} times (target: 12)")
 
 
