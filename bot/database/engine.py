@@ -8,7 +8,7 @@ from pydantic import SecretStr
 from sqlalchemy import URL, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from bot.database.locking import BUSY_SECONDS
+from bot.database.locking import BUSY_SECONDS, give_way
 from bot.database.schema import migrate
 from classifiers.errors import TriageError
 
@@ -68,6 +68,8 @@ def _open_sqlite(url: URL) -> Engine:
         connection.execute("PRAGMA foreign_keys = ON")
         # A power cut may then undo the last steps of a job, which are simply done again. Deliveries use `urgent`.
         connection.execute("PRAGMA synchronous = NORMAL")
+
+    event.listen(engine, "begin", give_way)
 
     # Changing the journal mode fails at once, with no wait, while another process does the same.
     with FileLock(path.with_name(path.name + ".opening")):

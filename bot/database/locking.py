@@ -1,6 +1,7 @@
 """Transactions that take turns, across threads, processes and machines."""
 
 import sqlite3
+import threading
 import time
 import zlib
 from collections.abc import Iterator
@@ -12,6 +13,9 @@ from sqlalchemy.exc import OperationalError
 
 BUSY_SECONDS = 30
 _RETRY_SECONDS = 0.001
+_COURTESY_SECONDS = 0.1
+# Held for an urgent transaction. Its own thread can take it again, so only others give way.
+_right_of_way = threading.RLock()
 
 
 @contextmanager
@@ -38,7 +42,7 @@ def urgent(engine: Engine) -> Iterator[Connection]:
         with engine.begin() as connection:
             yield connection
         return
-    with engine.connect() as connection:
+    with _right_of_way, engine.connect() as connection:
         driver = cast(sqlite3.Connection, connection.connection.driver_connection)
         driver.executescript("PRAGMA synchronous = FULL; PRAGMA busy_timeout = 0")
         try:
@@ -47,6 +51,12 @@ def urgent(engine: Engine) -> Iterator[Connection]:
                 yield connection
         finally:
             driver.executescript(f"PRAGMA synchronous = NORMAL; PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
+
+
+def give_way(_: Connection) -> None:
+    """Pauses a new transaction while an urgent one runs, which then waits for neither SQLite's lock nor Python's."""
+    if _right_of_way.acquire(timeout=_COURTESY_SECONDS):
+        _right_of_way.release()
 
 
 def _take_write_lock(connection: Connection) -> None:

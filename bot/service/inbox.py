@@ -32,7 +32,6 @@ class Inbox:
                 return False
             for notice in notices:
                 self._store(connection, notice)
-        self.workflows.wake("issues")
         return True
 
     def prompt(self, connection: Connection, subject: str) -> bool:

@@ -36,7 +36,11 @@ def webhook_routes(secret: str, inbox: Inbox) -> Blueprint:
         status = "ignored" if not notices else "queued" if inbox.accept(guid, body, notices) else "repeated"
         level = logging.INFO if notices else logging.DEBUG
         log.log(level, "delivery", extra={"delivery": guid, "github_event": event[:100], "status": status})
-        return jsonify(status=status), 202
+        answer = jsonify(status=status)
+        if status == "queued":
+            # Woken any sooner, the workers would compete with this answer.
+            answer.call_on_close(lambda: inbox.workflows.wake("issues"))
+        return answer, 202
 
     @routes.errorhandler(HTTPException)
     def refuse(error: HTTPException) -> tuple[Response, int]:
