@@ -84,7 +84,7 @@ def train(history: Path, home: Path) -> tuple[float, float]:
 
 def predict(home: Path, rows: list[dict[str, object]]) -> tuple[float, list[float], float]:
     """CPU milliseconds for the first issue, which loads the models, and for the others; the share labelled right."""
-    from bot.history.knowledge import suggest
+    from bot.history.suggestions import suggest
     from classifiers.issue import Issue
     from classifiers.reading import read_issue
 

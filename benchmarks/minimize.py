@@ -24,13 +24,12 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from bot.replay import Replay, Subject
-from repro_runner.execute import replay_to_start
+from bot.triage.local import LocalTriage, Subject
+from repro_runner.context import Context
 from repro_runner.job import Job
+from repro_runner.replay.replay import replay as reach_verdict
+from repro_runner.replay.start import Start
 from repro_runner.search.minimize import minimize
-from repro_runner.search.start import Start
-from repro_runner.verdict.judge import judge
-from repro_runner.verdict.running import make_trial
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "running-any.md"
 PADDING = """\
@@ -93,30 +92,32 @@ def shrink_ray(program: str, script: str, still_fails: Callable[[str], bool], se
 
 
 def theirs(start: Start, options: argparse.Namespace) -> tuple[str, bool]:
-    trial = make_trial(start.job, "cpu", {})
+    trial = start.context.request()
     trial = replace(trial, limits=trial.limits.model_copy(update={"run_seconds": 20}))
-    with start.lab.warm(start.built, trial) as fork:
+    with start.context.lab.warm(start.built, trial) as fork:
 
         def still_fails(script: str) -> bool:
-            execution = fork(script, 20) if options.fork else start.lab.run(start.built, replace(trial, script=script))
-            return judge(start.job, execution).outcome == "same-failure"
+            execution = (
+                fork(script, 20) if options.fork else start.context.lab.run(start.built, replace(trial, script=script))
+            )
+            return start.context.check.judge(execution).outcome == "same-failure"
 
-        return shrink_ray(options.shrinkray, start.job.script, still_fails, options.seconds)
+        return shrink_ray(options.shrinkray, start.context.check.script, still_fails, options.seconds)
 
 
 def compare(source: str, options: argparse.Namespace) -> None:
-    replay = Replay(lambda step: None, device="cpu")
+    replay = LocalTriage(lambda step: None, device="cpu")
     subject = next(replay.subjects(source))
     job = replay.job(subject) if isinstance(subject, Subject) else subject
     if not isinstance(job, Job):
         sys.exit(f"{source} has nothing to run: {job}")
-    start = replay_to_start(job.model_copy(update={"script": padded(job.script)}), replay.lab, replay.progress)
+    start = reach_verdict(Context(job.but(script=padded(job.script)), replay.lab, replay.progress))
     if not isinstance(start, Start) or start.run.outcome != "same-failure":
         sys.exit(f"{source} does not reproduce once it is padded.")
     began = time.perf_counter()
-    ours = minimize(start).minimized or start.job.script
+    ours = minimize(start).minimized or start.context.check.script
     our_seconds = time.perf_counter() - began
-    print(f"{source}: {tokens(job.script)} tokens, {tokens(start.job.script)} when padded")
+    print(f"{source}: {tokens(job.script)} tokens, {tokens(start.context.check.script)} when padded")
     print(f"  ours: {tokens(ours)} tokens in {our_seconds:.0f} s\n{ours}", flush=True)
     if options.shrinkray:
         began = time.perf_counter()

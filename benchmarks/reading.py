@@ -15,9 +15,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from bot.pipeline import analyse, make_report
 from bot.policy.model import Policy
 from bot.sources import read_issues
+from bot.triage.visit import Visit
 from classifiers.issue import Issue
 from repro_runner.result import not_run
 
@@ -39,7 +39,7 @@ def seconds_to_read(issues: list[Issue]) -> float:
     policy, result = Policy(), not_run("")
     started = time.process_time()
     for issue in issues:
-        make_report(analyse(issue, policy), result, policy)
+        Visit.read(issue, policy).report(result)
     return time.process_time() - started
 
 

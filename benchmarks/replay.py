@@ -14,14 +14,16 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from datetime import date
 from pathlib import Path
 from typing import Any
 
-from repro_runner.lab import Wanted
+from repro_runner.lab import EnvironmentSpec
 from repro_runner.local_lab import open_lab
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "running-any.md"
 TRIAGE = Path(sys.executable).with_name("triage")
+AS_OF = date(2026, 12, 20)
 Way = Callable[[], object]
 
 
@@ -32,7 +34,7 @@ def call(*command: object, **variables: object) -> str:
 
 
 def replay(home: Path | str) -> Any:
-    report = json.loads(call(TRIAGE, "replay", EXAMPLE, "--json", TRIAGE_HOME=home))
+    report = json.loads(call(TRIAGE, "replay", EXAMPLE, "--json", TRIAGE_HOME=home, TRIAGE_AS_OF=AS_OF))
     if report["verdict"] != "fixed":
         sys.exit(f"The example gave {report['verdict']}: {report['reason']}")
     return report
@@ -56,7 +58,10 @@ def measure(home: Path, rounds: int, cold_rounds: int) -> None:
     report = replay(home)
     (script := home / "repro.py").write_text(report["repro"]["code"])
     lab, runs = open_lab(home), report["runs"]
-    built = [lab.build(Wanted(("jax",), run["versions"], run["versions"]["python"]), lambda step: None) for run in runs]
+    built = [
+        lab.build(EnvironmentSpec(("jax",), run["versions"], run["versions"]["python"], as_of=AS_OF), lambda step: None)
+        for run in runs
+    ]
 
     def bare_runs() -> None:
         for environment, run in zip(built, runs, strict=True):
@@ -71,7 +76,9 @@ def measure(home: Path, rounds: int, cold_rounds: int) -> None:
         for environment in built:
             with tempfile.TemporaryDirectory() as folder:
                 call(environment.python.resolve(), "-m", "venv", folder)
-                pins = [f"{name}=={environment.versions[name]}" for name in ("jax", "numpy", "scipy")]
+                pins = [
+                    f"{name}=={it}" for name, it in environment.versions.items() if name in ("jax", "numpy", "scipy")
+                ]
                 call(f"{folder}/bin/pip", "install", "--no-cache-dir", *pins)
                 call(f"{folder}/bin/python", script)
 

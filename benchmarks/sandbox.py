@@ -13,10 +13,11 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from datetime import date
 from pathlib import Path
 
 from repro_runner.job import Device, Limits
-from repro_runner.lab import Execution, Trial, Wanted
+from repro_runner.lab import EnvironmentSpec, Execution, RunRequest
 from repro_runner.local_lab import open_lab
 
 # Short, as most repros are, so that the sandbox's share is as large as it gets.
@@ -42,8 +43,9 @@ def check(execution: Execution, device: Device) -> None:
 
 def measure(home: Path, device: Device, rounds: int) -> None:
     lab = open_lab(home)
-    built = lab.build(Wanted(("jax",), cuda="any" if device == "gpu" else None), print)
-    trial = Trial(SCRIPT, device, Limits())
+    wanted = EnvironmentSpec(("jax",), cuda="any" if device == "gpu" else None, as_of=date(2026, 12, 20))
+    built = lab.build(wanted, print)
+    trial = RunRequest(SCRIPT, device, Limits())
     (script := home / "repro.py").write_text(SCRIPT)
     # The bare run has all its bytecode too, kept apart from the environment.
     variables = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(home / "bare")}

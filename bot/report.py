@@ -42,5 +42,9 @@ class Report(Model):
     labels: tuple[Label, ...]
     label_scores: dict[str, float]
     similar: tuple[SimilarIssue, ...]
+    history_note: str | None = None
+    """Why the repository's history had less to say than it might. It is never posted."""
+    remarks: tuple[str, ...] = ()
+    """Markdown of our own, for the end of the comment: what is pending, and the answer to a command."""
     comment: str = ""
     """The Markdown that would be posted. Empty when there is nothing useful to say."""

@@ -7,13 +7,13 @@ from classifiers.compatibility.asks import find_asks
 from classifiers.compatibility.conflicts import find_conflicts
 from classifiers.environment.reader import read_environment
 from classifiers.facts import Ask, Conflict, Environment, Kind, Repro, Signature
-from classifiers.failure.reported import read_symptom
-from classifiers.failure.symptom import Symptom
 from classifiers.issue import Issue
-from classifiers.kind import read_kind
+from classifiers.kind.weighing import read_kind, reads_as_bug
 from classifiers.repro.recover import recover_repro
 from classifiers.signatures.custom import CustomSignature
 from classifiers.signatures.matching import match_signatures
+from classifiers.symptom.reported import read_symptom
+from classifiers.symptom.symptom import Symptom
 from classifiers.text.blocks import Document, split_issue
 
 
@@ -33,8 +33,8 @@ def read_issue(issue: Issue, custom_signatures: Sequence[CustomSignature] = ()) 
     document = split_issue(issue)
     environment = read_environment(document)
     repro = recover_repro(document, issue.attachments)
-    signatures = match_signatures(document, environment, custom_signatures)
-    kind = read_kind(document, signatures)
+    named = match_signatures(document, environment, custom_signatures, is_a_bug=reads_as_bug(document))
+    kind, signatures = read_kind(document, named)
     is_bug = kind == "bug"
     symptom = read_symptom(document, repro, signatures) if is_bug else Symptom()
     shows_failure = bool(symptom.failure or symptom.wrong_values)
@@ -44,7 +44,8 @@ def read_issue(issue: Issue, custom_signatures: Sequence[CustomSignature] = ()) 
         environment=environment,
         signatures=signatures,
         repro=repro,
-        symptom=symptom,
+        # Stored models were trained on no symptom where nothing can run.
+        symptom=symptom if repro.can_run else Symptom(),
         conflicts=find_conflicts(environment) if kind in ("bug", "question") else (),
         asks=find_asks(environment, repro, signatures, shows_failure=shows_failure) if is_bug else (),
     )

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Literal
 
 from classifiers.errors import TriageError
+from classifiers.projects.registry import frameworks
 from repro_runner.job import Limits
-from repro_runner.lab import NoIndexError, Trial
+from repro_runner.lab import NoIndexError, RunRequest
 from repro_runner.local_lab import LocalLab
 from repro_runner.sandbox.bubblewrap import find_bubblewrap
 
@@ -58,7 +59,7 @@ def _last_line(text: str) -> str:
 
 def _sandbox(lab: LocalLab) -> tuple[Status, str]:
     program = find_bubblewrap()
-    execution = lab.sandbox.run(lab.builder.own.runtime, Trial(IS_ISOLATED, "cpu", Limits()))
+    execution = lab.sandbox.run(lab.builder.own.runtime, RunRequest(IS_ISOLATED, "cpu", Limits()))
     if execution.exit_code != 0:
         return "fail", f"A script is not isolated ({_last_line(execution.stderr)}). Reinstall {program}."
     return "ok", "A script ran under bubblewrap, with no network and a seccomp filter."
@@ -70,7 +71,7 @@ def _gpu(lab: LocalLab) -> tuple[Status, str]:
             return "fail", "There is an NVIDIA driver but no GPU answers. Check `nvidia-smi` and CUDA_VISIBLE_DEVICES."
         return "note", "No NVIDIA GPU, so scripts run on the CPU. In Docker, pass `--gpus all`."
     found = f"{', '.join(gpu.name for gpu in gpus)}, driver {gpus[0].driver}"
-    execution = lab.sandbox.run(lab.builder.own.runtime, Trial(MAKES_A_CONTEXT, "gpu", Limits()))
+    execution = lab.sandbox.run(lab.builder.own.runtime, RunRequest(MAKES_A_CONTEXT, "gpu", Limits()))
     if execution.exit_code != 0:
         return "fail", (
             f"{found}, but CUDA does not start in the sandbox ({execution.signal or _last_line(execution.stderr)}). "
@@ -82,24 +83,24 @@ def _gpu(lab: LocalLab) -> tuple[Status, str]:
 
 
 def _index(lab: LocalLab) -> tuple[Status, str]:
-    declared = lab.builder.declared
+    declared, name = lab.builder.declared, frameworks()[0].name
     try:
-        lab.builder.index.fetch("jax")
+        lab.builder.index.fetch(name)
     except NoIndexError as error:
-        installed = sorted({environment.versions.get("jax", "none") for environment in [*declared, lab.builder.own]})
+        installed = sorted({environment.versions.get(name, "none") for environment in [*declared, lab.builder.own]})
         return "note", (
-            f"{error} Scripts run on what is installed (jax: {', '.join(installed)}). "
+            f"{error} Scripts run on what is installed ({name}: {', '.join(installed)}). "
             "Set TRIAGE_INDEX_URL to a mirror, or TRIAGE_ENVIRONMENTS to ready-made environments."
         )
-    if not (releases := lab.releases("jax", None)):
-        return "fail", "The index answers but has no jax. TRIAGE_INDEX_URL should end in /simple/."
-    return "ok", f"The newest jax is {releases[-1].version}."
+    if not (releases := lab.releases(name, None)):
+        return "fail", f"The index answers but has no {name}. TRIAGE_INDEX_URL should end in /simple/."
+    return "ok", f"The newest {name} is {releases[-1].version}."
 
 
 def _disk(lab: LocalLab) -> tuple[Status, str]:
     lab.home.mkdir(parents=True, exist_ok=True)
     tempfile.TemporaryFile(dir=lab.home).close()
-    free, used = shutil.disk_usage(lab.home).free / GB, lab.builder.store.used_bytes() / GB
+    free, used = shutil.disk_usage(lab.home).free / GB, lab.builder.environments.used_bytes() / GB
     state = f"{lab.home} has {free:.1f} GB free; its cache holds {used:.1f} of {lab.settings.cache_gb:g} GB."
     if free < LEAST_FREE_GB:
         return "fail", f"{state} Free some space, or move TRIAGE_HOME."

@@ -8,13 +8,18 @@ from typing import Literal
 from pydantic import Field
 
 from classifiers.facts import Environment
-from classifiers.failure.symptom import Symptom
 from classifiers.model import Model
+from classifiers.symptom.symptom import Symptom
+from repro_runner.result import Device as Device
+from repro_runner.result import Result
 
 Task = Literal["replay", "experiment", "bisect", "minimize", "watch"]
 """`watch` is a replay after a new release. Each of the others is a replay and then that search."""
-Device = Literal["cpu", "gpu"]
 DeviceChoice = Literal["auto", "cpu", "gpu"]
+
+FEATURES: tuple[str, ...] = ()
+"""What a runner of this release can do and the first release's could not. A name is never dropped or reused."""
+_SET_UP = {"working", "gpu", "device_count", "platform", "machine", "uncertain"}
 
 
 class Limits(Model):
@@ -48,10 +53,32 @@ class Job(Model):
     as_of: date | None = None
     """Releases after this day are ignored."""
     limits: Limits = Limits()
+    start: Result | None = None
+    """The finished replay that a search goes on from. Without it, or on a runner that ignores it, one is made first."""
+
+    @property
+    def features(self) -> frozenset[str]:
+        """The `FEATURES` without which a runner would get this job wrong, since it ignores the fields that it lacks."""
+        return frozenset()
+
+    @property
+    def approval_key(self) -> str:
+        """Identifies what would be installed and run, which is what a maintainer approves."""
+        return _hash(self._what_runs)
 
     @property
     def digest(self) -> str:
-        """Identifies what would run and how it is judged. An approval and a result hold for one digest only."""
+        """Identifies what would run and all that its verdict depends on. A result holds for one digest only."""
+        symptom = self.symptom.model_dump(mode="json", exclude_defaults=True)
+        # Left out where empty, so that the digests which the first release stored stay right.
+        set_up = self.environment.model_dump(include=_SET_UP, exclude_defaults=True)
+        return _hash([*self._what_runs, symptom, *([set_up] if set_up else [])])
+
+    @property
+    def _what_runs(self) -> list[object]:
         environment = self.environment.model_dump(include={"versions", "unreleased", "device", "cuda_wheels"})
-        parts = [self.script, self.variables, environment, self.symptom.model_dump(mode="json", exclude_defaults=True)]
-        return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+        return [self.script, self.variables, environment]
+
+
+def _hash(parts: list[object]) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()

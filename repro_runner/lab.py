@@ -43,7 +43,7 @@ class Release:
 
 
 @dataclass(frozen=True)
-class Wanted:
+class EnvironmentSpec:
     """An environment to build. Names and versions come from a stranger, so the lab checks each one."""
 
     modules: tuple[str, ...]
@@ -84,7 +84,7 @@ class Runtime:
 
 
 @dataclass(frozen=True)
-class Built:
+class BuiltEnvironment:
     """An environment that has passed its smoke test."""
 
     python: Path
@@ -99,9 +99,18 @@ class Built:
     runtime: Runtime | None = field(default=None, compare=False, repr=False)
     """For the lab that built it."""
 
+    @property
+    def name(self) -> str:
+        """As in "jax 0.10.2"."""
+        return f"{self.packages[0] if self.packages else 'Python'} {self.version}"
+
+    @property
+    def version(self) -> str:
+        return self.versions[self.packages[0] if self.packages else "python"]
+
 
 @dataclass(frozen=True)
-class Trial:
+class RunRequest:
     script: str
     device: Device
     limits: Limits
@@ -144,14 +153,14 @@ class Lab(Protocol):
     def releases(self, package: str, as_of: date | None) -> Sequence[Release]:
         """Final releases that have wheels, in version order. Raises NoIndexError."""
 
-    def build(self, wanted: Wanted, progress: Progress) -> Built:
+    def build(self, wanted: EnvironmentSpec, progress: Progress) -> BuiltEnvironment:
         """Raises BuildError or NoSandboxError. With no index, the closest installed environment, with a note."""
 
-    def run(self, built: Built, trial: Trial) -> Execution:
+    def run(self, built: BuiltEnvironment, request: RunRequest) -> Execution:
         """Runs the script once, in the sandbox. Raises NoSandboxError."""
 
-    def warm(self, built: Built, trial: Trial) -> AbstractContextManager[WarmRun]:
-        """Runs variants of the trial's script, each forked from an interpreter that has made the script's imports.
+    def warm(self, built: BuiltEnvironment, request: RunRequest) -> AbstractContextManager[WarmRun]:
+        """Runs variants of the request's script, each forked from an interpreter that has made the script's imports.
 
         A variant may lean on an import that it no longer makes, so confirm the last one with `run`.
         """

@@ -9,7 +9,18 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 from repro_runner.environments.builder import Builder
-from repro_runner.lab import BuildError, Built, Execution, Gpu, Progress, Release, Runtime, Trial, Wanted, WarmRun
+from repro_runner.lab import (
+    BuildError,
+    BuiltEnvironment,
+    EnvironmentSpec,
+    Execution,
+    Gpu,
+    Progress,
+    Release,
+    RunRequest,
+    Runtime,
+    WarmRun,
+)
 from repro_runner.sandbox.sandbox import Sandbox
 from repro_runner.settings import RunnerSettings
 
@@ -37,7 +48,7 @@ class LocalLab:
             raise BuildError(f"{package[:40]!r} is not on this runner's allow-list.")
         return [wheels.as_release() for wheels in self.builder.index.wheels(name, as_of, oldest)]
 
-    def build(self, wanted: Wanted, progress: Progress) -> Built:
+    def build(self, wanted: EnvironmentSpec, progress: Progress) -> BuiltEnvironment:
         try:
             return self.builder.build(wanted, progress)
         except OSError as error:
@@ -45,17 +56,17 @@ class LocalLab:
                 raise
             raise BuildError(f"The environment cannot be stored: {error.strerror}. Run `triage doctor`.") from error
 
-    def run(self, built: Built, trial: Trial) -> Execution:
-        return self.sandbox.run(_runtime(built), self._capped(trial))
+    def run(self, built: BuiltEnvironment, request: RunRequest) -> Execution:
+        return self.sandbox.run(_runtime(built), self._capped(request))
 
-    def warm(self, built: Built, trial: Trial) -> AbstractContextManager[WarmRun]:
-        return self.sandbox.warm(_runtime(built), self._capped(trial))
+    def warm(self, built: BuiltEnvironment, request: RunRequest) -> AbstractContextManager[WarmRun]:
+        return self.sandbox.warm(_runtime(built), self._capped(request))
 
-    def _capped(self, trial: Trial) -> Trial:
-        return replace(trial, limits=trial.limits.tightened(self.settings.limits))
+    def _capped(self, request: RunRequest) -> RunRequest:
+        return replace(request, limits=request.limits.tightened(self.settings.limits))
 
 
-def _runtime(built: Built) -> Runtime:
+def _runtime(built: BuiltEnvironment) -> Runtime:
     if built.runtime is None:
         raise ValueError("This environment did not come from a local lab.")
     return built.runtime

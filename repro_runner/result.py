@@ -3,8 +3,9 @@
 from typing import Literal
 
 from classifiers.model import Model
-from repro_runner.job import Device
+from classifiers.symptom.symptom import Symptom
 
+Device = Literal["cpu", "gpu"]
 Verdict = Literal["reproduced", "fixed", "not-reproduced", "different-failure", "inconclusive", "not-run"]
 Outcome = Literal["passed", "same-failure", "other-failure", "unjudged", "limit", "broken-environment"]
 Role = Literal["reported", "latest", "control", "search", "experiment"]
@@ -60,6 +61,8 @@ class Result(Model):
     first_fixed: Boundary | None = None
     minimized: str | None = None
     experiments: tuple[Experiment, ...] = ()
+    symptom: Symptom | None = None
+    """The job's symptom as the runs sharpened it, so that a later search can go on from this verdict."""
 
 
 def not_run(reason: str) -> Result:

@@ -9,13 +9,14 @@ from typing import get_args
 from pydantic import AliasChoices, BaseModel
 from pydantic.fields import FieldInfo
 
+from bot.app.settings import ServiceSettings
 from bot.history.encoder import EncoderSettings
 from bot.policy.model import Policy
-from bot.remote.settings import RemoteSettings
-from bot.service.settings import ServiceSettings
+from bot.runner.settings import RunnerProcessSettings
 from bot.settings import Settings
+from classifiers.projects.registry import all_projects
 from classifiers.signatures.catalog import load_catalog
-from repro_runner.search.experiments import load_changes
+from repro_runner.search.experiments import known_changes
 from repro_runner.settings import RunnerSettings
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -73,8 +74,8 @@ def policy() -> str:
 def experiments() -> str:
     rows = [
         (kind, change.name, (change.device or "any").replace("gpu", "GPU"), ", ".join(change.signatures) or "any")
-        for kind, changes in load_changes().items()
-        for change in changes
+        for kind in ("workaround", "fault")
+        for change in known_changes(list(all_projects()), kind)
     ]
     return table(("Kind", "Change", "Device", "For"), rows)
 
@@ -85,7 +86,7 @@ def generated_files() -> dict[Path, str]:
         "common-settings": settings(Settings, EncoderSettings),
         "server-settings": settings(ServiceSettings),
         "lab-settings": settings(RunnerSettings),
-        "runner-settings": settings(RemoteSettings),
+        "runner-settings": settings(RunnerProcessSettings),
         "signatures": table(
             ("Id", "Failure", "General advice"), [(f"`{it.id}`", it.title, it.advice) for it in load_catalog()]
         ),

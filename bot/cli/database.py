@@ -10,7 +10,7 @@ app.add_typer(database, name="database")
 @database.command()
 def copy() -> None:
     """Copy the SQLite database under TRIAGE_HOME to the empty PostgreSQL one at TRIAGE_DATABASE_URL."""
-    import bot.service.tables  # noqa: F401 (it declares the rest of the tables)
+    import bot.database.tables  # noqa: F401 (it declares the rest of the tables)
     from bot.database.moving import copy_to_postgresql
     from bot.database.settings import DatabaseSettings
     from bot.settings import load_settings

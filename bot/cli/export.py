@@ -10,12 +10,12 @@ import typer
 
 from bot.cli.progress import ProgressLine
 from bot.cli.replay import DeviceOption, Source
-from bot.replay import Replay
+from bot.triage.local import LocalTriage
 from classifiers.errors import TriageError
 from repro_runner.result import Result
 
 if TYPE_CHECKING:
-    from repro_runner.search.start import Start
+    from repro_runner.replay.start import Start
 
 app = typer.Typer()
 
@@ -30,15 +30,16 @@ def export(
 ) -> None:
     """Replay, then write the repro with pinned versions, or as a test. A compiler bug also gets its HLO."""
     from repro_runner.export.files import regression_test, standalone_script
-    from repro_runner.export.gather import dump_hlo, gather_case, is_compiler_bug
+    from repro_runner.export.gather import gather_case
+    from repro_runner.export.hlo import dump_hlo, is_compiler_bug
     from repro_runner.search.minimize import minimize
 
     if output:
         _check_writable(output)
         _check_writable(_hlo_path(output))
     with closing(ProgressLine(quiet_when_piped=True)) as progress:
-        start = _reproduce(Replay(progress, device=device), source)
-        script = (minimize(start).minimized if shrink else None) or start.job.script
+        start = _reproduce(LocalTriage(progress, device=device), source)
+        script = (minimize(start).minimized if shrink else None) or start.context.check.script
         text = (regression_test if as_test else standalone_script)(gather_case(start, script, for_test=as_test))
         hlo = dump_hlo(start, script) if output and is_compiler_bug(start) else None
     if output is None:
@@ -51,16 +52,17 @@ def export(
             _write(path, content)
 
 
-def _reproduce(replay: Replay, source: str) -> "Start":
-    from repro_runner.execute import replay_to_start
+def _reproduce(replay: LocalTriage, source: str) -> "Start":
+    from repro_runner.context import Context
+    from repro_runner.replay.replay import replay as reach_verdict
 
-    subject, *more = islice(replay.subjects(source), 2)
-    if isinstance(subject, TriageError):
-        raise subject
+    found, *more = islice(replay.issues(source), 2)
+    if isinstance(found, TriageError):
+        raise found
     if more:
         raise TriageError(f"{source} holds several issues, and export takes one")
-    job = replay.job(subject)
-    start = job if isinstance(job, Result) else replay_to_start(job, replay.lab, replay.progress)
+    job = replay.job(found.visit)
+    start = job if isinstance(job, Result) else reach_verdict(Context(job, replay.lab, replay.progress))
     if isinstance(start, Result) or start.result.verdict not in ("reproduced", "fixed"):
         result = start if isinstance(start, Result) else start.result
         raise TriageError(f"Only a failure that reproduces can be exported. {result.reason}")

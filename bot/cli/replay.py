@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 
 from bot.cli.progress import ProgressLine
-from bot.replay import Replay
 from bot.report import Report
+from bot.triage.local import LocalTriage
 from classifiers.errors import TriageError
 from repro_runner.job import DeviceChoice, Task
 
@@ -46,18 +46,18 @@ def _command(task: Task) -> Callable[..., None]:
         show = _print_json if as_json else _print_readable
         had_bad_input = False
         with closing(ProgressLine(quiet_when_piped=as_json)) as progress:
-            replay = Replay(progress, None if no_run else task, device, repo, config, post)
-            for subject in replay.subjects(source):
-                if isinstance(subject, TriageError):
+            replay = LocalTriage(progress, None if no_run else task, device, repo, config, post)
+            for found in replay.issues(source):
+                if isinstance(found, TriageError):
                     had_bad_input = True
-                    print(f"triage: {subject}", file=sys.stderr)
+                    print(f"triage: {found}", file=sys.stderr)
                     continue
-                report = replay.report(subject)
+                report = replay.report(found.visit)
                 progress.close()
                 # Shown first, so that a refused write does not lose the run.
                 show(report)
                 if post:
-                    outcome = replay.publish(subject, report)
+                    outcome = replay.publish(found, report)
                     progress.close()
                     print(outcome, file=sys.stderr)
         if had_bad_input:

@@ -17,9 +17,11 @@ def runner(
     allow_http: Annotated[bool, typer.Option("--allow-http", help="Allow plain HTTP to another machine.")] = False,
 ) -> None:
     """Run repros for a server, on a machine that holds none of its secrets."""
-    from bot.remote.process import run_runner
-    from bot.remote.settings import RemoteSettings
+    from bot.runner.process import run_runner
+    from bot.runner.settings import RunnerProcessSettings
     from bot.settings import load_settings
 
     given = {"server_url": server, "runner_token_file": token_file, "allow_http": allow_http}
-    run_runner(load_settings(RemoteSettings).model_copy(update={name: value for name, value in given.items() if value}))
+    run_runner(
+        load_settings(RunnerProcessSettings).model_copy(update={name: value for name, value in given.items() if value})
+    )

@@ -16,8 +16,8 @@ def serve(
     ] = False,
 ) -> None:
     """Run the GitHub App: the webhook and its workers."""
-    from bot.service import server
-    from bot.service.settings import ServiceSettings
+    from bot.app import server
+    from bot.app.settings import ServiceSettings
     from bot.settings import load_settings
 
     server.serve(load_settings(ServiceSettings), host, port, with_runner)

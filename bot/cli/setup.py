@@ -15,9 +15,9 @@ def setup(
     port: Annotated[int, typer.Option(min=0, max=65535, help="The loopback port to wait on. 0 picks a free one.")] = 0,
 ) -> None:
     """Register the GitHub App, and store its credentials under TRIAGE_HOME."""
-    from bot.registration.credentials import credentials_file, prepare_to_save
-    from bot.registration.dialogue import install_url, register_by_pasting, register_in_browser
-    from bot.registration.manifest import GITHUB_API_URL, Registration
+    from bot.github.registration.credentials import credentials_file, prepare_to_save
+    from bot.github.registration.dialogue import install_url, register_by_pasting, register_in_browser
+    from bot.github.registration.manifest import GITHUB_API_URL, Registration
     from bot.settings import Settings, load_settings
 
     settings = load_settings(Settings)

@@ -55,8 +55,8 @@ def suggest(
 
 def _apply(home: Path, repo: str, github: "GitHub", issues: "list[BacklogIssue]") -> None:
     from bot.github.reference import IssueRef
-    from bot.history.upkeep import record_applied_labels
-    from bot.publish.post import add_labels
+    from bot.history.updates import record_applied_labels
+    from bot.triage.publishing import add_labels
 
     if not issues:
         return

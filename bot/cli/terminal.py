@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from bot.comment.escaping import printable
-from bot.comment.runs import run_table, telling_run
+from bot.comment.run_table import run_table, telling_run
 from bot.report import Report
 from repro_runner.result import Run
 
@@ -83,6 +83,8 @@ def _proposed(report: Report) -> Iterator[Row]:
         yield "Ask", "\n  ".join(filter(None, [ask.request, ask.command]))
     for label in report.labels:
         yield "Labels", f"{label.name} ({label.action})" + (f": {label.reason}" if label.learned else "")
+    if report.history_note:
+        yield "History", report.history_note
     for issue in report.similar:
         if issue.confident:
             yield "Similar", f"#{issue.number} ({issue.score:.2f})"

@@ -20,7 +20,7 @@ Name = Annotated[str, typer.Argument(help="What to call the runner, such as h100
 @tokens.command()
 def create(name: Name) -> None:
     """Make a token and print it. Only its hash is kept, so it cannot be shown again."""
-    from bot.runs.tokens import create_token
+    from bot.run_queue.tokens import create_token
 
     with _database() as engine:
         typer.echo(create_token(engine, name))
@@ -29,7 +29,7 @@ def create(name: Name) -> None:
 @tokens.command("list")
 def list_() -> None:
     """Show each token's name, and when it was last used."""
-    from bot.runs.tokens import list_tokens
+    from bot.run_queue.tokens import list_tokens
 
     with _database() as engine:
         found = list_tokens(engine)
@@ -43,7 +43,7 @@ def list_() -> None:
 @tokens.command()
 def revoke(name: Name) -> None:
     """Shut a token's runners out. Their jobs go to other runners."""
-    from bot.runs.tokens import revoke_token
+    from bot.run_queue.tokens import revoke_token
 
     with _database() as engine:
         revoke_token(engine, name)

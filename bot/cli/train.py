@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bot.history.folder import Folder
-from bot.history.progress import Progress
+from bot.history.folder import HistoryFolder
+from bot.history.progress import CountedProgress
 from bot.policy.model import Policy
 from bot.settings import Settings, load_settings
 from classifiers.errors import TriageError
@@ -34,7 +34,7 @@ def train(
 ) -> None:
     """Learn a repository's labels from its history, and index its issues for duplicates."""
     settings = load_settings(Settings)
-    Folder.of(settings.home, repo)
+    HistoryFolder.of(settings.home, repo)
     with progress_bars() as progress:
         if source is None:
             training, policy = _from_github(settings, repo, config, fresh, progress)
@@ -54,7 +54,7 @@ def choose_policy(config: Path | None, github: "GitHub | None", repo: str) -> Po
 
 
 @contextmanager
-def progress_bars() -> Iterator[Progress]:
+def progress_bars() -> Iterator[CountedProgress]:
     """A bar for each step, on standard error, where that is a terminal."""
     from rich import progress as rich
     from rich.console import Console
@@ -72,34 +72,34 @@ def progress_bars() -> Iterator[Progress]:
 
 
 def _from_github(
-    settings: Settings, repo: str, config: Path | None, fresh: bool, progress: Progress
+    settings: Settings, repo: str, config: Path | None, fresh: bool, progress: CountedProgress
 ) -> "tuple[Training, Policy]":
     from bot.github.client import connect
     from bot.github.errors import RateLimitedError, TransientError
-    from bot.history import upkeep
+    from bot.history import updates
 
     github = connect(settings)
     policy = choose_policy(config, github, repo)
     if fresh:
         # Nothing is forgotten that cannot be fetched again.
         github.repository(repo)
-        upkeep.forget_repository(settings.home, repo)
+        updates.forget_repository(settings.home, repo)
     try:
-        return upkeep.train_from_github(settings.home, repo, github, upkeep.renamed_labels(policy), progress), policy
+        return updates.train_from_github(settings.home, repo, github, updates.renamed_labels(policy), progress), policy
     except (RateLimitedError, TransientError) as error:
         raise TriageError(f"{error} What was fetched is kept: `triage train {repo}` resumes.") from None
 
 
 def _from_file(
-    settings: Settings, repo: str, source: Path, config: Path | None, fresh: bool, progress: Progress
+    settings: Settings, repo: str, source: Path, config: Path | None, fresh: bool, progress: CountedProgress
 ) -> "tuple[Training, Policy]":
-    from bot.history import upkeep
+    from bot.history import updates
 
     policy = choose_policy(config, None, repo)
     issues = list(_checked(source))
     if fresh:
-        upkeep.forget_repository(settings.home, repo)
-    return upkeep.train_from_issues(settings.home, repo, issues, upkeep.renamed_labels(policy), progress), policy
+        updates.forget_repository(settings.home, repo)
+    return updates.train_from_issues(settings.home, repo, issues, updates.renamed_labels(policy), progress), policy
 
 
 def _checked(source: Path) -> Iterator[Issue]:

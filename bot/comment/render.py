@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 
 from bot.comment.escaping import block, cell, code, prose
-from bot.comment.runs import run_table, telling_run
+from bot.comment.run_table import run_table, telling_run
 from bot.report import Label, Report
 from classifiers.facts import Signature
 from repro_runner.result import Boundary
@@ -26,8 +26,8 @@ def render_comment(report: Report, *, present_labels: Collection[str], waiting: 
     elif findings:
         parts = findings
     else:
-        return ""
-    return "\n\n".join([*parts, _footer(report, commands, bool(suggested))])
+        return "\n\n".join(report.remarks)
+    return "\n\n".join([*parts, *report.remarks, _footer(report, commands, bool(suggested))])
 
 
 def _is_offered(label: Label) -> bool:

@@ -1,9 +1,10 @@
 """Opens the database. DBOS keeps its own tables in the same one, so that one transaction can cover both."""
 
 import sqlite3
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from pydantic import SecretStr
 from sqlalchemy import URL, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
@@ -34,6 +35,14 @@ def open_database(home: Path, url: SecretStr | str | None = None) -> Engine:
         cause = str(error.orig if isinstance(error, DBAPIError) else error).strip().partition("\n")[0]
         raise TriageError(f"Cannot open the database {parsed.set(query={})}: {cause}") from None
     return engine
+
+
+def sole_use(path: Path | str, advice: str) -> AbstractContextManager[object]:
+    """Locks a SQLite file against any other server."""
+    try:
+        return FileLock(f"{path}.server").acquire(timeout=0)
+    except Timeout:
+        raise TriageError(f"Another server is using {path}. {advice}") from None
 
 
 def _parse(home: Path, url: SecretStr | str | None) -> URL:

@@ -1,17 +1,15 @@
 """The move from SQLite to PostgreSQL. It is one transaction, and the SQLite file is left in place."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
-from filelock import FileLock, Timeout
 from pydantic import SecretStr
 from sqlalchemy import Connection, Engine, Table, func, insert, inspect, select
 from sqlalchemy.exc import DBAPIError
 
-from bot.database.engine import SQLITE_FILE, database_url, open_database
+from bot.database.engine import SQLITE_FILE, database_url, open_database, sole_use
 from bot.database.locking import exclusive
 from bot.database.tables import metadata
 from classifiers.errors import TriageError
@@ -26,14 +24,13 @@ class Moved:
 
 
 def copy_to_postgresql(home: Path, url: SecretStr | None) -> Moved:
-    """Copies every table on `metadata`, so import the modules that declare tables first."""
     path = home / SQLITE_FILE
     if not database_url(home, url).startswith("postgresql"):
         raise TriageError("Set TRIAGE_DATABASE_URL to the postgresql:// URL of the new, empty database.")
     if not path.exists():
         raise TriageError(f"There is no database at {path}. Set TRIAGE_HOME as it is set for the server.")
     with ExitStack() as stack:
-        stack.enter_context(_no_server_on(path))
+        stack.enter_context(sole_use(path, "Stop it first, or its next changes would be lost."))
         source = open_database(home)
         stack.callback(source.dispose)
         target = open_database(home, url)
@@ -43,17 +40,6 @@ def copy_to_postgresql(home: Path, url: SecretStr | None) -> Moved:
         except DBAPIError as error:
             cause = str(error.orig).partition("\n")[0]
             raise TriageError(f"The copy failed, and nothing was copied: {cause}") from None
-
-
-@contextmanager
-def _no_server_on(path: Path) -> Iterator[None]:
-    """Takes the lock that `triage serve` holds while it uses the file."""
-    try:
-        lock = FileLock(f"{path}.server").acquire(timeout=0)
-    except Timeout:
-        raise TriageError(f"A server is using {path}. Stop it first, or its next changes would be lost.") from None
-    with lock:
-        yield
 
 
 def _copy(source: Engine, target: Engine) -> Moved:
@@ -84,7 +70,7 @@ def _queue_unfinished_tasks(source: Engine, writing: Connection) -> int:
         DBOSClient(system_database_engine=engine, serializer=DBOSPortableJSONSerializer(), lazy=True)
         for engine in (source, writing.engine)
     )
-    unfinished = old.list_workflows(status=["ENQUEUED", "PENDING", "DELAYED"], load_output=False)
+    unfinished = old.list_workflows(name="task", status=["ENQUEUED", "PENDING", "DELAYED"], load_output=False)
     for task in unfinished:
         if not (task.input and task.queue_name and task.queue_partition_key and task.app_version):
             raise TriageError(f"The task {task.name} cannot be moved. Let the server finish it, and copy again.")

@@ -1,9 +1,13 @@
-"""The tables of the run queue. A change here needs a new file in migrations/versions/.
+"""Every table of ours. A change here needs a new file in migrations/versions/.
 
-Times are seconds since the epoch, which both databases store and compare alike.
+Times are seconds since the epoch, which both databases store and compare alike. `subject` is an issue's key.
+Every visit that is still to do stands in these tables, whatever becomes of DBOS's own.
 """
 
-from sqlalchemy import JSON, Boolean, Column, Double, Index, Integer, MetaData, Table, Text
+from typing import Any
+
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Connection, Double, Index, Integer, MetaData, Table, Text
+from sqlalchemy.dialects import postgresql, sqlite
 
 metadata = MetaData()
 
@@ -24,6 +28,7 @@ runners = Table(
     Column("version", Text, nullable=False),
     Column("gpus", JSON, nullable=False),
     Column("seen_at", Double, nullable=False),
+    Column("features", JSON),  # null for a runner last seen by the first release
 )
 
 run_jobs = Table(
@@ -33,7 +38,7 @@ run_jobs = Table(
     Column("subject", Text, nullable=False),
     Column("digest", Text, nullable=False),
     Column("task", Text, nullable=False),
-    Column("need", Text, nullable=False),  # any, prefers-gpu or gpu
+    Column("need", Text, nullable=False),  # any, prefers-gpu or gpu, then +FEATURE for each that the job calls for
     Column("priority", Integer, nullable=False),  # the lowest goes first
     Column("state", Text, nullable=False),  # queued, running, done, abandoned or cancelled
     Column("stranded", Boolean, nullable=False),  # queued, and no runner that is online would take it
@@ -56,3 +61,123 @@ run_jobs = Table(
     # Otherwise SQLite reuses the ids of deleted rows, and an old link would show another issue's log.
     sqlite_autoincrement=True,
 )
+
+deliveries = Table(
+    "deliveries",
+    metadata,
+    Column("fingerprint", Text, primary_key=True),
+    Column("guid", Text, nullable=False),
+    Column("received_at", Double, nullable=False),
+    Index("deliveries_by_guid", "guid"),
+    Index("deliveries_by_age", "received_at"),
+)
+
+installations = Table(
+    "installations",
+    metadata,
+    Column("id", BigInteger, primary_key=True, autoincrement=False),
+    Column("paused_until", Double, nullable=False),  # by a rate limit
+    Column("next_write_at", Double, nullable=False),
+)
+
+repositories = Table(
+    "repositories",
+    metadata,
+    Column("installation", BigInteger, primary_key=True, autoincrement=False),
+    Column("id", BigInteger, primary_key=True, autoincrement=False),
+    Column("name", Text, nullable=False),
+    Column("train_at", Double, nullable=False),
+    Column("trained_as", Text),  # the name that its history is kept under
+)
+
+issues = Table(
+    "issues",
+    metadata,
+    Column("subject", Text, primary_key=True),
+    Column("installation", BigInteger, nullable=False),
+    Column("repository", BigInteger, nullable=False),
+    Column("number", BigInteger, nullable=False),
+    Column("engaged", Boolean, nullable=False),  # false while all that brought us here is a command not yet allowed
+    Column("prompts", Integer, nullable=False),  # counts up, so that a visit knows whether more came in meanwhile
+    Column("due_at", Double),  # null when the issue is up to date, else when to send for another visit
+    Column("waiting", Boolean, nullable=False),  # the last visit failed, and nothing has happened since
+    Column("attempts", Integer, nullable=False),
+    Column("announced_comment", BigInteger),  # our comment, as the webhook last told of it
+    Column("updated_at", Double, nullable=False),
+    Column("is_open", Boolean, nullable=False),
+    Column("verdict", Text),
+    Column("new_release", Text),  # the releases that the last look found newer than any that was run
+    Column("memory", Text),  # an IssueState as JSON
+    Index("issues_by_due", "due_at"),
+    Index("issues_by_age", "updated_at"),
+    Index("issues_by_repository", "installation", "repository"),
+)
+
+commands = Table(
+    "commands",
+    metadata,
+    Column("subject", Text, primary_key=True),
+    Column("comment_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("command", Text, nullable=False),  # a Command as JSON
+    Column("reaction", Text),  # set once the command is decided
+    Column("acknowledged", Boolean, nullable=False),
+    Column("received_at", Double, nullable=False),
+)
+
+# Runs started for authors without write access.
+quota_uses = Table(
+    "quota_uses",
+    metadata,
+    Column("subject", Text, primary_key=True),
+    Column("script_seen_at", Double, primary_key=True),
+    Column("installation", BigInteger, nullable=False),
+    Column("repository", BigInteger, nullable=False),
+    Column("author", Text, nullable=False),
+    Column("used_at", Double, nullable=False),
+)
+
+failures = Table(
+    "failures",
+    metadata,
+    Column("subject", Text, primary_key=True),  # an issue's, a repository's, or a chore's name
+    Column("name", Text, nullable=False),
+    Column("error", Text, nullable=False),
+    Column("failed_at", Double, nullable=False),
+)
+
+servers = Table(
+    "servers",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("seen_at", Double, nullable=False),
+)
+
+chores = Table(
+    "chores",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("due_at", Double, nullable=False),  # read only by the first release
+    Column("done_until", Double, nullable=False),
+)
+
+ISSUES_WITH_NAMES = issues.join(
+    repositories, (repositories.c.installation == issues.c.installation) & (repositories.c.id == issues.c.repository)
+)
+
+
+def insert_new(connection: Connection, table: Table, **values: Any) -> bool:
+    """Inserts the row unless its key is taken, and says whether it did."""
+    statement = _insert(connection, table).on_conflict_do_nothing().returning(*table.primary_key)
+    return connection.execute(statement, values).first() is not None
+
+
+def upsert(connection: Connection, table: Table, values: dict[str, Any], changes: dict[str, Any]) -> None:
+    """Inserts `values`, or makes `changes` to the row that has their key."""
+    key = list(table.primary_key)
+    connection.execute(
+        _insert(connection, table).values(values).on_conflict_do_update(index_elements=key, set_=changes)
+    )
+
+
+def _insert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
+    return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)

@@ -1,1 +1,1 @@
-"""Reading from GitHub. Everything that writes to an issue is in `bot.publish.writer`."""
+"""GitHub's API: the client, the plan of writes, the writer, and registering the App."""

@@ -1,7 +1,6 @@
 """Requests to the REST API. PyGithub's objects are not used: they hide extra requests and mistake redirects."""
 
 import json
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
@@ -10,18 +9,29 @@ from urllib.parse import parse_qsl, urlsplit
 import requests
 from github import Github
 from pydantic import BaseModel, ValidationError
+from urllib3 import Retry
 
 from bot.github.errors import FinalError, TransientError, classify
 
 API_VERSION = "2022-11-28"
 TIMEOUT_SECONDS = 15
 PAGE_SIZE = 100
-READ_RETRY_SECONDS = (0.1, 0.5)
+# Only a read is safe to repeat unseen. Without this, a long listing would seldom outlast a bad minute.
+READ_RETRY = Retry(
+    status=2,
+    connect=0,
+    read=0,
+    allowed_methods=["GET"],
+    status_forcelist=range(500, 600),
+    backoff_factor=0.25,
+    raise_on_status=False,
+    respect_retry_after_header=False,
+)
 
 AnyModel = TypeVar("AnyModel", bound=BaseModel)
 
 
-class Credentials(Protocol):
+class TokenSource(Protocol):
     def token(self) -> str: ...
 
     def renew(self) -> bool:
@@ -45,7 +55,7 @@ class Transport:
     def __init__(
         self,
         api_url: str,
-        credentials: Credentials | None = None,
+        credentials: TokenSource | None = None,
         advice: str = "",
         before_request: Callable[[str], None] = lambda method: None,
     ) -> None:
@@ -58,7 +68,7 @@ class Transport:
             base_url=self.api_url,
             user_agent="gpu-triage",
             timeout=TIMEOUT_SECONDS,
-            retry=None,
+            retry=READ_RETRY,
             seconds_between_requests=None,
             seconds_between_writes=None,
             api_version=API_VERSION,
@@ -91,11 +101,6 @@ class Transport:
         status, headers, text = self._send(method, path, body, query)
         if status == 401 and self.credentials and self.credentials.renew():
             status, headers, text = self._send(method, path, body, query)
-        # Only a read is safe to repeat unseen. Without this, a long listing would seldom outlast a bad minute.
-        for pause in READ_RETRY_SECONDS if method == "GET" else ():
-            if status >= 500:
-                time.sleep(pause)
-                status, headers, text = self._send(method, path, body, query)
         request = f"{method} {self.api_url}{path}"
         try:
             data = json.loads(text) if text else None

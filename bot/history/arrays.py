@@ -1,6 +1,5 @@
 """Models on disk: one file of plain arrays each, written whole or not at all. Nothing in it can run."""
 
-import os
 import typing
 import zipfile
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from bot.history.folder import NewerFormatError, UnusableError
+from repro_runner.atomic import replacing
 
 # Raise it with every change to the arrays or to the features. An older file is then rebuilt by the next training.
 FORMAT = 1
@@ -20,15 +20,8 @@ AnyModel = TypeVar("AnyModel")
 
 def save(path: Path, model: object) -> None:
     """`model` is a dataclass of arrays, numbers, texts and such dataclasses. The caller holds the folder's lock."""
-    draft = path.with_suffix(".draft")
-    try:
-        with draft.open("wb") as file:
-            np.savez(file, allow_pickle=False, format=FORMAT, **dict(_flatten(model, "")))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(path) as draft, draft.open("wb") as file:
+        np.savez(file, allow_pickle=False, format=FORMAT, **dict(_flatten(model, "")))
 
 
 def load(path: Path, kind: type[AnyModel]) -> AnyModel | None:

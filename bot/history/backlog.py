@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bot.github.client import GitHub
-from bot.history.folder import Folder
-from bot.history.progress import Progress
+from bot.history.folder import HistoryFolder
+from bot.history.progress import CountedProgress
 from bot.history.recall import recall
 from classifiers.errors import TriageError
 from classifiers.learning.suggestions import LearnedLabel, SimilarIssue
@@ -23,9 +23,11 @@ class BacklogIssue(Model):
     """Only the confident ones."""
 
 
-def backlog(home: Path, repo: str, github: GitHub, precision: float, progress: Progress) -> Iterator[BacklogIssue]:
+def backlog(
+    home: Path, repo: str, github: GitHub, precision: float, progress: CountedProgress
+) -> Iterator[BacklogIssue]:
     """The open issues for which there is a label to add or a likely duplicate."""
-    folder = Folder.of(home, repo)
+    folder = HistoryFolder.of(home, repo)
     if not folder.index.exists():
         raise TriageError(f"{repo} has no history yet: run `triage train {repo}` first.")
     seen: set[int] = set()

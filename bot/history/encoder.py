@@ -22,7 +22,8 @@ _TITLE_WEIGHT = 0.6
 
 class EncoderSettings(Settings):
     encoder: str | None = Field(
-        None, description="A sentence encoder for learned labels: a Hugging Face model's name, or a folder's full path."
+        None,
+        description="A sentence encoder for learned labels: `OWNER/MODEL[@COMMIT]` on Hugging Face, or a full path.",
     )
 
 
@@ -69,12 +70,14 @@ def open_encoder(home: Path, *, download: bool) -> Encoder | None:
     name = load_settings(EncoderSettings).encoder
     if name is None:
         return None
-    if not Path(name).is_absolute() and not is_repo_name(name):
+    model, _, revision = name.partition("@")
+    is_on_the_hub = is_repo_name(model) and (not revision or revision.isalnum())
+    if not Path(name).is_absolute() and not is_on_the_hub:
         raise EncoderError("TRIAGE_ENCODER is neither a model's name, as OWNER/MODEL, nor a folder's full path.")
     folder = home / "encoders" / name  # A full path replaces what precedes it.
     try:
-        if download and is_repo_name(name):
-            _download(name, folder)
+        if download and is_on_the_hub:
+            _download(model, revision or None, folder)
         return _load(folder)
     except ImportError:
         raise EncoderError("TRIAGE_ENCODER needs the extra: pip install 'gpu-triage[encoder]'.") from None
@@ -83,12 +86,12 @@ def open_encoder(home: Path, *, download: bool) -> Encoder | None:
         raise EncoderError(f"The encoder {name} cannot be used ({type(error).__name__}: {cause}).") from None
 
 
-def _download(name: str, folder: Path) -> None:
+def _download(model: str, revision: str | None, folder: Path) -> None:
     for file in (_MODEL, _TOKENIZER):
         if not (folder / file).exists():
             from huggingface_hub import hf_hub_download
 
-            hf_hub_download(name, file, local_dir=folder)
+            hf_hub_download(model, file, revision=revision, local_dir=folder)
 
 
 @lru_cache(1)

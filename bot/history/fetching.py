@@ -5,15 +5,15 @@ from datetime import datetime, timedelta
 from bot.github.client import GitHub, repo_path
 from bot.github.models import RemoteIssue, RemoteLabel
 from bot.history import forms
-from bot.history.progress import Progress
-from bot.history.store import Record, Store
+from bot.history.progress import CountedProgress
+from bot.history.store import HistoryStore, PastIssue
 
 
-def as_record(remote: RemoteIssue) -> Record:
-    return Record(remote.to_issue(), "closed" if remote.state == "closed" else "open", remote.updated_at)
+def as_record(remote: RemoteIssue) -> PastIssue:
+    return PastIssue(remote.to_issue(), "closed" if remote.state == "closed" else "open", remote.updated_at)
 
 
-def fetch_history(github: GitHub, repo: str, store: Store, progress: Progress) -> None:
+def fetch_history(github: GitHub, repo: str, store: HistoryStore, progress: CountedProgress) -> None:
     labels = [label.name for label in github.transport.each(RemoteLabel, f"{repo_path(repo)}/labels")]
     if not set(store.note("labels") or ()) <= set(labels):
         # Renaming or deleting a label changes its issues without marking them as updated.
@@ -25,7 +25,7 @@ def fetch_history(github: GitHub, repo: str, store: Store, progress: Progress) -
         progress("Fetching issues", len(fetched), None)
 
 
-def _fetch_next(github: GitHub, repo: str, store: Store, fetched: set[int]) -> bool:
+def _fetch_next(github: GitHub, repo: str, store: HistoryStore, fetched: set[int]) -> bool:
     """Stores pages until one reaches past the bookmark, and moves it. Says whether there may be more.
 
     Each page is asked for by time, not by number: an issue that is updated meanwhile moves to the end of the

@@ -17,12 +17,12 @@ class NewerFormatError(UnusableError):
 
 
 @dataclass(frozen=True, slots=True)
-class Folder:
+class HistoryFolder:
     home: Path
     repo: str
 
     @classmethod
-    def of(cls, home: Path, repo: str) -> "Folder":
+    def of(cls, home: Path, repo: str) -> "HistoryFolder":
         if not is_repo_name(repo):
             raise TriageError(f"{repo[:120]!r} is not a repository's name: write it as OWNER/REPO.")
         # GitHub ignores case in names.

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-Progress = Callable[[str, int, int | None], None]
+CountedProgress = Callable[[str, int, int | None], None]
 """Hears a step's name, how much of it is done, and how much there is, where that is known."""
 
 

@@ -1,12 +1,12 @@
-"""Answers from the stored models, which stay in memory until their files are replaced."""
+"""What a repository's history says about one issue. The models stay in memory until their files are replaced."""
 
 from pathlib import Path
 
 from bot.history import arrays
 from bot.history.cache import Latest
 from bot.history.encoder import EncoderError, open_encoder
-from bot.history.folder import Folder
-from bot.history.store import Store, open_store, seconds
+from bot.history.folder import HistoryFolder
+from bot.history.store import HistoryStore, open_store, seconds
 from classifiers.issue import Issue
 from classifiers.learning.duplicates import DuplicateIndex, Entry, Postings, rank_similar
 from classifiers.learning.labels import LabelModel, predict_labels
@@ -24,7 +24,7 @@ _indexes = Latest[DuplicateIndex | None]()
 _recents = Latest[Postings]()
 
 
-def recall(folder: Folder, issue: Issue, reading: Reading, precision: float) -> Suggestions:
+def recall(folder: HistoryFolder, issue: Issue, reading: Reading, precision: float) -> Suggestions:
     if issue.follow_ups:
         # The models were made from, and measured on, issues as they were filed.
         reading = read_issue(Issue(title=issue.title, body=issue.body))
@@ -41,7 +41,7 @@ def recall(folder: Folder, issue: Issue, reading: Reading, precision: float) -> 
     return Suggestions(label_scores=scores, labels=labels, similar=similar)
 
 
-def _meaning(folder: Folder, model: LabelModel, reading: Reading) -> Floats | None:
+def _meaning(folder: HistoryFolder, model: LabelModel, reading: Reading) -> Floats | None:
     """None without the model's own encoder. The model then answers as it was measured to without one."""
     try:
         encoder = open_encoder(folder.home, download=False) if model.encoder else None
@@ -54,7 +54,7 @@ def _key(issue: Issue) -> int | None:
     return issue.number if issue.number is not None and 0 <= issue.number < 2**63 else None
 
 
-def _similar(folder: Folder, store: Store, entry: Entry) -> tuple[SimilarIssue, ...]:
+def _similar(folder: HistoryFolder, store: HistoryStore, entry: Entry) -> tuple[SimilarIssue, ...]:
     stamp = _stamp(folder.index)
     index = _indexes.get(folder, stamp, lambda: arrays.load(folder.index, DuplicateIndex))
     if index is None:
@@ -74,6 +74,6 @@ def _stamp(path: Path) -> tuple[int, int, int] | None:
     return status.st_ino, status.st_mtime_ns, status.st_size
 
 
-def _recent_postings(store: Store, index: DuplicateIndex) -> Postings:
+def _recent_postings(store: HistoryStore, index: DuplicateIndex) -> Postings:
     entries = [Entry(number, created, Bag.from_bytes(bag)) for number, created, bag in store.recent()]
     return Postings.build(entries, index.vocabulary)

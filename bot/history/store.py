@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from bot.history.folder import Folder, NewerFormatError, UnusableError
+from bot.history.folder import HistoryFolder, NewerFormatError, UnusableError
 from classifiers.issue import Issue
+from repro_runner.atomic import replacing
 
 FORMAT = 1
 _SCHEMA = f"""
@@ -41,7 +42,7 @@ Mark = Literal["applied", "removed"]
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class PastIssue:
     issue: Issue
     state: State | None = None
     updated_at: datetime | None = None
@@ -59,15 +60,15 @@ def seconds(moment: datetime | None) -> float | None:
     return None if moment is None else moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
-class Store:
+class HistoryStore:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._db = connection
 
-    def put(self, records: Iterable[Record]) -> None:
+    def put(self, records: Iterable[PastIssue]) -> None:
         with self._db:
             self._db.executemany(_PUT, map(_row, records))
 
-    def put_recent(self, record: Record, bag: bytes) -> None:
+    def put_recent(self, record: PastIssue, bag: bytes) -> None:
         """Stores the issue, and makes it findable as a duplicate until the index is next built."""
         with self._db:
             if self._db.execute(_PUT, _row(record)).rowcount:
@@ -79,7 +80,7 @@ class Store:
             for table in ("issues", "marks", "fixes", "recent"):
                 self._db.execute(f"DELETE FROM {table} WHERE key = ?", (key,))
 
-    def get(self, key: int) -> Record | None:
+    def get(self, key: int) -> PastIssue | None:
         row = self._db.execute("SELECT * FROM issues WHERE key = ?", (key,)).fetchone()
         return None if row is None else _record(*row)
 
@@ -128,35 +129,32 @@ class Store:
             self._db.execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", (name, json.dumps(value)))
 
 
-def create_store(folder: Folder) -> None:
+def create_store(folder: HistoryFolder) -> None:
     """Makes the file unless it is there. It appears whole. The caller holds the folder's lock."""
     if folder.issues.exists():
         return
     # A private repository's issues are kept here.
     folder.path.mkdir(mode=0o700, parents=True, exist_ok=True)
-    draft = folder.issues.with_suffix(".draft")
-    draft.unlink(missing_ok=True)
-    with closing(sqlite3.connect(draft)) as connection:
+    with replacing(folder.issues) as draft, closing(sqlite3.connect(draft)) as connection:
         connection.executescript(_SCHEMA)
-    draft.replace(folder.issues)
 
 
 @contextmanager
-def open_store(folder: Folder) -> Iterator[Store]:
+def open_store(folder: HistoryFolder) -> Iterator[HistoryStore]:
     """For one thread. It never creates the file, so a late webhook cannot bring a forgotten repository back."""
     address = f"{folder.issues.absolute().as_uri()}?mode=rw"
     try:
         with closing(sqlite3.connect(address, _WAIT_SECONDS, isolation_level="IMMEDIATE", uri=True)) as connection:
             if connection.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
                 raise NewerFormatError(folder.issues)
-            yield Store(connection)
+            yield HistoryStore(connection)
     except sqlite3.DatabaseError as error:
         damaged = error.sqlite_errorcode in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
         advice = f" `triage train {folder.repo} --fresh` starts again." if damaged else ""
         raise UnusableError(f"{folder.issues} cannot be used: {error}.{advice}") from None
 
 
-def _row(record: Record) -> tuple[object, ...]:
+def _row(record: PastIssue) -> tuple[object, ...]:
     issue = record.issue
     title, body = (text[:_LONGEST_BODY].encode(errors="replace").decode() for text in (issue.title, issue.body))
     times = seconds(issue.created_at), seconds(record.updated_at)
@@ -165,8 +163,8 @@ def _row(record: Record) -> tuple[object, ...]:
 
 def _record(
     key: int, created: float | None, updated: float | None, state: State | None, labels: str, title: str, body: str
-) -> Record:
+) -> PastIssue:
     created_at, updated_at = (None if at is None else datetime.fromtimestamp(at, UTC) for at in (created, updated))
     number = key if key >= 0 else None
     issue = Issue(title=title, body=body, number=number, created_at=created_at, labels=json.loads(labels))
-    return Record(issue, state, updated_at)
+    return PastIssue(issue, state, updated_at)

@@ -8,10 +8,10 @@ from typing import TypeVar
 
 from bot.history import arrays
 from bot.history.encoder import Encoder, EncoderError, open_encoder
-from bot.history.folder import Folder, NewerFormatError, UnusableError
-from bot.history.lessons import Syllabus
-from bot.history.progress import Progress
-from bot.history.store import Store, seconds
+from bot.history.folder import HistoryFolder, NewerFormatError, UnusableError
+from bot.history.learnable import LearnableLabels
+from bot.history.progress import CountedProgress
+from bot.history.store import HistoryStore, seconds
 from classifiers.learning.duplicates import DuplicateIndex, Entry
 from classifiers.learning.examples import Example
 from classifiers.learning.features import label_bag
@@ -42,14 +42,14 @@ class Training:
     """What became of the encoder, where one was asked for."""
 
 
-def train(folder: Folder, store: Store, ours: Collection[str], progress: Progress) -> Training:
+def train(folder: HistoryFolder, store: HistoryStore, ours: Collection[str], progress: CountedProgress) -> Training:
     """The caller holds the folder's lock."""
     previous = _usable(folder.labels, LabelModel)
     _usable(folder.index, DuplicateIndex)
-    revision, syllabus = store.revision(), Syllabus(store, ours)
+    revision, learnable = store.revision(), LearnableLabels(store, ours)
     keys = store.newest_first()
     encoder, encoder_note = _choose_encoder(folder, len(keys))
-    entries, examples, dated = _read(store, keys, syllabus, encoder, progress)
+    entries, examples, dated = _read(store, keys, learnable, encoder, progress)
     arrays.save(folder.index, DuplicateIndex.build(entries))
     store.drop_recent(revision)
     del entries
@@ -60,7 +60,7 @@ def train(folder: Folder, store: Store, ours: Collection[str], progress: Progres
             "The encoder helps, and is used." if model.encoder else "The encoder is no help, and is not used."
         )
     # A model that offers a label which is gone, or which is now a form's or ours, is wrong whatever it measured.
-    if previous and not all(map(syllabus.allows, previous.names)):
+    if previous and not all(map(learnable.allows, previous.names)):
         previous = None
     keep = previous is not None and not (model and is_no_worse(model, previous, examples))
     if keep:
@@ -69,10 +69,10 @@ def train(folder: Folder, store: Store, ours: Collection[str], progress: Progres
         arrays.save(folder.labels, model)
     else:
         folder.labels.unlink(missing_ok=True)
-    return Training(len(keys), len(examples), model, keep, syllabus.from_forms, None if keep else encoder_note)
+    return Training(len(keys), len(examples), model, keep, learnable.from_forms, None if keep else encoder_note)
 
 
-def _choose_encoder(folder: Folder, issues: int) -> tuple[Encoder | None, str | None]:
+def _choose_encoder(folder: HistoryFolder, issues: int) -> tuple[Encoder | None, str | None]:
     # It stands in for the examples that a short history lacks, and it doubles the cost of reading one.
     if issues > _MOST_EXAMPLES:
         return None, None
@@ -93,7 +93,7 @@ def _usable(path: Path, kind: type[AnyModel]) -> AnyModel | None:
 
 
 def _read(
-    store: Store, keys: list[int], syllabus: Syllabus, encoder: Encoder | None, progress: Progress
+    store: HistoryStore, keys: list[int], learnable: LearnableLabels, encoder: Encoder | None, progress: CountedProgress
 ) -> tuple[list[Entry], list[Example], bool]:
     """What to index, what to learn from (oldest first), and whether all of the latter have dates."""
     entries: list[Entry] = []
@@ -104,11 +104,11 @@ def _read(
         if (record := store.get(key)) is None:
             continue
         issue = record.issue
-        if len(examples) < _MOST_EXAMPLES and (lesson := syllabus.lesson(key, record)):
+        if len(examples) < _MOST_EXAMPLES and (taught := learnable.training_labels(key, record)):
             reading = read_issue(issue)
             document = reading.document
             bag, meaning = label_bag(reading), encoder.meaning(document) if encoder else None
-            examples.append(Example(key, bag, lesson.labels, lesson.corrections, lesson.unconfirmed, meaning))
+            examples.append(Example(key, bag, taught.labels, taught.corrections, taught.unconfirmed, meaning))
             dated &= issue.created_at is not None
         else:
             document = split_issue(issue)

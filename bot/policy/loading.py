@@ -8,7 +8,7 @@ import yaml
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from bot.labels import own_labels
+from bot.policy.labels import own_labels
 from bot.policy.model import Policy
 from bot.sources.files import read_text
 from classifiers.errors import TriageError

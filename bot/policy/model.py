@@ -8,6 +8,8 @@ from classifiers.model import Model
 from classifiers.signatures.custom import CustomSignature
 from repro_runner.job import Limits
 
+Who = Literal["writers", "everyone", "on-request", "nobody"]
+NO_SCRIPTS = "This repository's policy runs no scripts."
 LabelName = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=50)]
 
 
@@ -20,7 +22,7 @@ class RunLimits(Limits):
 
 
 class RunPolicy(Section):
-    who: Literal["writers", "everyone", "on-request", "nobody"] | None = Field(
+    who: Who | None = Field(
         None,
         description="Whose repros start at once. `writers`: authors with write access. `everyone`: all authors, "
         "within their quota, if the operator allows it. `on-request`: none; each waits for `/triage run`. "

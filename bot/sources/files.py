@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import re
 import sys
 import zlib
@@ -10,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from bot.sources.decoding import SNIFF_BYTES, decode, wide_encoding
+from bot.sources.decoding import decode
 from bot.sources.pasted import parse_pasted
 from bot.sources.records import parse_json, parse_record
 from classifiers.errors import TriageError
@@ -22,6 +23,7 @@ _MAX_BYTES = 8 * MAX_CHARACTERS
 _TOO_LONG = f"is too long: an issue can have up to {MAX_CHARACTERS:,} characters"
 _GZIP_MARK = b"\x1f\x8b"
 _JSON_START = re.compile(r'\[?\s*\{\s*"')
+_STRAY_ZEROS = 4  # A terminal's log can hold a few.
 STANDARD_INPUT = "-"
 
 
@@ -54,7 +56,10 @@ def read_text(source: str) -> str:
         data = stream.read(_MAX_BYTES + 1)
         if len(data) > _MAX_BYTES:
             raise TriageError(_TOO_LONG)
-        return decode(data)
+        text = decode(data)
+        if text[:4096].count("\0") > _STRAY_ZEROS:
+            raise TriageError("is binary, not text")
+        return text
 
 
 def read_issue_lines(path: Path) -> Iterator[Issue | TriageError]:
@@ -83,12 +88,13 @@ def _within_limit(issue: Issue) -> Issue:
 
 def _lines(stream: "io.BufferedReader[Any]") -> Iterator[bytes | None]:
     """Each line, or None for one over the limit, which is skipped without being held in memory."""
-    encoding = wide_encoding(stream.peek(SNIFF_BYTES)[:SNIFF_BYTES])
+    encoding = json.detect_encoding(stream.peek(4))
+    is_wide = not encoding.startswith("utf-8")
     # Latin-1 hands narrow bytes through untouched, so that each line is decoded on its own.
-    with io.TextIOWrapper(stream, encoding or "latin-1", errors="replace") as text:
+    with io.TextIOWrapper(stream, encoding if is_wide else "latin-1", errors="replace") as text:
         while line := text.readline(_MAX_BYTES):
             if len(line) < _MAX_BYTES or line.endswith("\n"):
-                yield line.encode("utf-8" if encoding else "latin-1")
+                yield line.encode("utf-8" if is_wide else "latin-1")
                 continue
             while line and not line.endswith("\n"):
                 line = text.readline(_MAX_BYTES)

@@ -2,16 +2,12 @@
 
 from collections.abc import Sequence
 
+from classifiers.environment.packages import load_packages
 from classifiers.facts import Ask, Environment, Repro, Signature
+from classifiers.projects.registry import frameworks, project_named
+from classifiers.text.python import parse
 
-_JAX_PACKAGES = ("jax", "jaxlib")
 _NVIDIA_PARTS = ("gpu", "driver", "cuda", "cudnn")
-_TITLES = {"python": "Python", "cuda": "CUDA", "cudnn": "cuDNN", "numpy": "NumPy", "driver": "the NVIDIA driver"}
-_REPORT_COMMANDS = {
-    "jax": 'python -c "import jax; jax.print_environment_info()"',
-    "torch": "python -m torch.utils.collect_env",
-    "scikit-learn": 'python -c "import sklearn; sklearn.show_versions()"',
-}
 # Importing a broken install can itself crash, so these are asked without it.
 _IMPORT_MAY_FAIL = ("install-failure", "version-mismatch", "removed-api")
 _MOST_MISSING = 4
@@ -20,16 +16,16 @@ _ANY_VERSIONS = Ask(topic="versions", request="The versions of the packages invo
 
 
 def find_asks(
-    environment: Environment, repro: Repro, signatures: Sequence[Signature], *, shows_failure: bool = True
+    environment: Environment, repro: Repro, signatures: Sequence[Signature], *, shows_failure: bool = False
 ) -> tuple[Ask, ...]:
     first = signatures[0] if signatures and signatures[0].strength != "mentioned" else None
     if first is None:
-        # With no failure for a run to look for, a fragment is only an illustration.
+        # With no failure for a run to look for, a fragment is only an illustration. What does not parse may be prose.
         is_unfinished = shows_failure and repro.status == "fragment" and repro.missing and not repro.links
-        return (_ask_for_rest(repro),) if is_unfinished else ()
+        return (_ask_for_rest(repro),) if is_unfinished and parse(repro.code or "") else ()
     asks = []
     lacking = _lacking(environment, first.needs)
-    if environment.library is None and not set(lacking).isdisjoint(_JAX_PACKAGES):
+    if environment.library is None and any(map(_framework_of, lacking)):
         asks += [] if environment.versions.keys() - {"python", *_NVIDIA_PARTS} else [_ANY_VERSIONS]
     # Python's version alone is worth a question only where it is all that the signature needs.
     elif lacking and (lacking != ["python"] or first.needs == ("python",)):
@@ -52,14 +48,19 @@ def _lacking(environment: Environment, needs: Sequence[str]) -> list[str]:
         given.add("cuda")
     if environment.device in ("cpu", "tpu", "other"):
         given.update(_NVIDIA_PARTS)
-    # A signature is written for JAX. In another framework's issue, it needs that framework's version.
-    library = environment.library or "jax"
-    wanted = (library if name in _JAX_PACKAGES and library != "jax" else name for name in needs)
+    # A signature is written for one framework. In another's issue, it needs that one's version instead.
+    library = environment.library or ""
+    wanted = (library if library and _framework_of(need) not in (None, library) else need for need in needs)
     return [name for name in dict.fromkeys(wanted) if name not in given]
 
 
+def _framework_of(need: str) -> str | None:
+    project = project_named(need)
+    return project.name if project in frameworks() else None
+
+
 def _ask_for_versions(lacking: list[str], environment: Environment, *, can_import: bool) -> Ask:
-    names = [_TITLES.get(name, name) for name in lacking if name != "gpu"]
+    names = [load_packages().titles.get(name, name) for name in lacking if name != "gpu"]
     parts = [f"the version{'s' if len(names) > 1 else ''} of {_joined(names)}"] if names else []
     if "gpu" in lacking:
         parts.append("the GPU model")
@@ -70,13 +71,10 @@ def _ask_for_versions(lacking: list[str], environment: Environment, *, can_impor
 
 def _commands(lacking: list[str], environment: Environment, *, can_import: bool) -> list[str]:
     """The fewest commands that print everything in `lacking`."""
-    library = environment.library or "jax"
-    left = set(lacking)
-    commands = []
-    if can_import and library in left and library in _REPORT_COMMANDS:
-        commands.append(_REPORT_COMMANDS[library])
-        left -= {library, "python", "numpy"}
-        left -= {"jax": {"jaxlib", "gpu", "driver"}, "torch": set(_NVIDIA_PARTS)}.get(library, set())
+    project, left, commands = project_named(environment.library or ""), set(lacking), []
+    if can_import and project.name in left and project.report_command:
+        commands.append(project.report_command)
+        left -= {project.name, *project.report_covers}
     if "python" in left:
         commands.append("python --version")
     if left & {"gpu", "driver"}:

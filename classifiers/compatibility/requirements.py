@@ -1,11 +1,11 @@
 """What releases of jax and CUDA require, from requirements.toml."""
 
 import re
-import tomllib
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import Any, Self
+
+from classifiers.data_files import load_data
 
 _RELEASE = re.compile(r"\d{1,4}(\.\d{1,4}){0,3}", re.ASCII)
 
@@ -71,7 +71,7 @@ class Requirements:
 
 @cache
 def load_requirements() -> Requirements:
-    data = tomllib.loads(Path(__file__).with_name("requirements.toml").read_text(encoding="utf-8"))
+    data = load_data(__file__, "requirements")
     releases = {}
     current: dict[str, Any] = {}
     for version, changes in data["releases"].items():

@@ -8,7 +8,10 @@ from typing import Literal, cast
 from classifiers.environment.gpus import hardware_rules
 from classifiers.environment.lines import Line
 from classifiers.environment.numbers import plain_text
-from classifiers.environment.stance import CONTRAST, REACH, SENTENCE_END, Cue, find_cues, words
+from classifiers.environment.stance import REACH, words
+from classifiers.projects.registry import gathered
+from classifiers.prose.outcome import Cue, find_cues
+from classifiers.prose.sentences import clauses, split_sentences
 from classifiers.text.needles import Needles
 
 Device = Literal["cpu", "gpu", "tpu", "other"]
@@ -38,7 +41,7 @@ def read_device(
     failing = [device for device, claim in claims if claim in ("fails", "fails too")]
     working = {device for device, claim in claims if claim == "works"}
     named = [device for device, _ in claims if device != "cpu"]
-    is_forced = "cpu" in (variables.get("JAX_PLATFORMS"), variables.get("JAX_PLATFORM_NAME"))
+    is_forced = "cpu" in map(variables.get, gathered("device_variables"))
     cpu_is_cleared = "cpu" in working and bool(named or has_nvidia)
     shown = "cpu" if is_forced and not cpu_is_cleared else _shown_by_programs(text, lowered, cpu_is_cleared)
     said = [device for device in failing if device != "cpu"]
@@ -93,7 +96,7 @@ def _claims(lines: Sequence[Line]) -> Iterator[tuple[Device, Claim]]:
         if _FIELD.match(line.above[:80].lower()) or (colon and _FIELD.match(label)):
             yield from _answer(answer if colon and _FIELD.match(label) else text)
         elif line.is_written:
-            for sentence in SENTENCE_END.split(text):
+            for sentence in split_sentences(text):
                 yield from _sentence(sentence[: 2 * REACH], line.kind == "title")
 
 
@@ -120,10 +123,10 @@ def _sentence(sentence: str, is_title: bool) -> Iterator[tuple[Device, Claim]]:
         yield "cpu", "works"
         return
     previous: Claim = "named"
-    for clause in CONTRAST.split(sentence):
+    for clause in clauses(sentence):
         cues = find_cues(clause)
         if words("no_accelerator").search(clause):
-            works = any(cue.polarity == "working" for cue in cues)
+            works = any(cue.outcome == "works" for cue in cues)
             yield "cpu", "works" if works else "fails"
             if not works:
                 continue
@@ -136,7 +139,7 @@ def _sentence(sentence: str, is_title: bool) -> Iterator[tuple[Device, Claim]]:
             is_shared = previous == "fails" and words("everywhere").search(clause) is not None
             yield _kind(found), "fails too" if is_shared else previous
         if cues and not devices:
-            previous = "works" if cues[-1].polarity == "working" else "fails"
+            previous = cues[-1].outcome
 
 
 def _claim(clause: str, found: re.Match[str], cues: Sequence[Cue], previous: Claim, is_title: bool) -> Claim:
@@ -152,7 +155,7 @@ def _claim(clause: str, found: re.Match[str], cues: Sequence[Cue], previous: Cla
         return previous
     is_place = _PLACE.search(before[-40:]) is not None
     if cue := min(near or cues, key=lambda cue: abs(cue.start - found.start()), default=None):
-        if cue.polarity == "working":
+        if cue.outcome == "works":
             return "works"
         return "fails" if is_place or abs(cue.start - found.end()) < 20 else "named"
     is_only = re.search(r"\bonly (\w+ ){0,4}$", before[-40:]) or re.match(r"[ -](only|specific)", after)

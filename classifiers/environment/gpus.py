@@ -7,9 +7,9 @@ from functools import cache
 from itertools import islice
 from typing import Any
 
+from classifiers.data_files import load_data
 from classifiers.environment.lines import Line
 from classifiers.environment.numbers import plain_text
-from classifiers.environment.packages import load_rules
 from classifiers.environment.stance import caption_stance, judge
 
 # Each alternative starts with a plain character, which lets the search skip all others.
@@ -20,7 +20,7 @@ _LISTED = re.compile(r"device info: |\| {1,4}\d{1,2} {2}|\s{0,4}\d {2}NVIDIA|GPU
 _HARDWARE_WORD = re.compile(r"(?i)gpu|nvidia|geforce|tesla|card|cuda|colab|accelerator")
 _COUNTS = (
     re.compile(r"device info: [^\n]{1,60}-(\d{1,5}), \d"),
-    re.compile(r"jax\.devices \((\d{1,5}) total"),
+    re.compile(r"\.devices \((\d{1,5}) total"),
 )
 _UNKNOWN = re.compile(
     r"(?:device info: |GPU(?: 0| model)?\*{0,2}: {0,2}|\|   0  )"
@@ -39,7 +39,7 @@ class Gpu:
 
 @cache
 def hardware_rules() -> dict[str, Any]:
-    return load_rules("hardware.toml")
+    return load_data(__file__, "hardware")
 
 
 @cache

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import Literal
 
 from classifiers.environment.lines import Line
-from classifiers.environment.stance import REACH, caption_stance, find_cues, judge
+from classifiers.environment.stance import REACH, caption_stance, judge
+from classifiers.prose.outcome import find_cues
 
 Platform = Literal["linux", "macos", "windows"]
 Machine = Literal["x86_64", "aarch64"]
@@ -102,5 +103,5 @@ def read_variables(lines: Sequence[Line]) -> dict[str, str]:
 
 def _was_in_force(line: Line, rest: str) -> bool:
     is_sentence = line.is_written and len(rest.split()) > 1 and not re.match(r"\s(python|pytest|uv |\w+=)", rest)
-    works = any(cue.polarity == "working" for cue in find_cues(rest))
+    works = any(cue.outcome == "works" for cue in find_cues(rest))
     return not is_sentence and not works and caption_stance(line.caption) == "neutral"

@@ -31,7 +31,7 @@ class Rank(IntEnum):
 
 
 @dataclass(slots=True)
-class Mention:
+class VersionMention:
     name: str
     written: str
     rank: Rank

@@ -3,24 +3,18 @@
 import re
 from functools import cache
 from itertools import islice
-from typing import Any
 
-from classifiers.environment.mention import VERSION, Mention, Rank, Stance
-from classifiers.environment.packages import load_packages, load_rules
+from classifiers.data_files import load_data
+from classifiers.environment.mention import VERSION, Rank, Stance, VersionMention
+from classifiers.environment.packages import load_packages
 from classifiers.text.needles import Needles
 
 _MATCHES_PER_RULE = 500
 
 
 @cache
-def _rules() -> list[dict[str, Any]]:
-    rules: list[dict[str, Any]] = load_rules("messages.toml")["rules"]
-    return rules
-
-
-@cache
 def _needles() -> Needles:
-    return Needles(needle for rule in _rules() for needle in rule["needles"])
+    return Needles(needle for rule in load_data(__file__, "messages")["rules"] for needle in rule["needles"])
 
 
 @cache
@@ -28,12 +22,12 @@ def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern.replace("{v}", VERSION), re.ASCII)
 
 
-def read_messages(text: str, lowered: str) -> tuple[list[Mention], set[int]]:
+def read_messages(text: str, lowered: str) -> tuple[list[VersionMention], set[int]]:
     """The mentions in `text`, and the position of every number that a rule accounts for."""
     mentions = []
     claimed: set[int] = set()
     present = _needles().found_in(lowered)
-    for rule in _rules():
+    for rule in load_data(__file__, "messages")["rules"]:
         if present.isdisjoint(rule["needles"]):
             continue
         for found in islice(_compiled(rule["pattern"]).finditer(text), _MATCHES_PER_RULE):
@@ -46,7 +40,7 @@ def read_messages(text: str, lowered: str) -> tuple[list[Mention], set[int]]:
     return mentions, claimed
 
 
-def _mention(found: re.Match[str], group: str, rank: Rank) -> Mention | None:
+def _mention(found: re.Match[str], group: str, rank: Rank) -> VersionMention | None:
     if group == "skip":
         return None
     packages = load_packages()
@@ -57,7 +51,7 @@ def _mention(found: re.Match[str], group: str, rank: Rank) -> Mention | None:
     if not packages.fits(name, written):
         return None
     stance: Stance = "built" if group.startswith("built_") else "neutral"
-    return Mention(name, written, rank, found.start(group), found[0][:300], stance)
+    return VersionMention(name, written, rank, found.start(group), found[0][:300], stance)
 
 
 def _decode(name: str, written: str) -> str:

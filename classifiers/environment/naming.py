@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from classifiers.environment.lines import Line
-from classifiers.environment.mention import Mention, Rank
+from classifiers.environment.mention import Rank, VersionMention
 from classifiers.environment.numbers import Number, names_in
 from classifiers.environment.packages import PLATFORM_PARTS, load_packages
-from classifiers.environment.stance import SENTENCE_END, words
+from classifiers.environment.stance import words
+from classifiers.prose.sentences import split_sentences
 
 LIST_GAP = re.compile(r"[\s\0,/&+|'\")(\u3001\uff0c]{0,12}(and|or|with|on|as well as|和)?[\s\0,('\"]{0,6}")
 _INSTALL = re.compile(r"\b(pip3?|conda|mamba|uv|poetry|pixi|apt|apt-get) (\S{1,20} )?(install|add|create|run|venv)\b")
@@ -23,7 +24,7 @@ _NEARBY = 200
 
 @dataclass(slots=True)
 class Named:
-    mention: Mention
+    mention: VersionMention
     start: int
     end: int
     inherited: bool = False
@@ -41,10 +42,10 @@ class Namer:
     def __init__(self, library: str | None) -> None:
         self._packages = load_packages()
         self._library = library
-        self._recent: list[Mention] = []
+        self._recent: list[VersionMention] = []
 
-    def _remember(self, mention: Mention) -> None:
-        leader = self._packages.companions.get(mention.name)
+    def _remember(self, mention: VersionMention) -> None:
+        leader = self._packages.leaders.get(mention.name)
         if not (self._recent and self._recent[-1].name == leader):
             self._recent = [*self._recent[-5:], mention]
 
@@ -75,7 +76,7 @@ class Namer:
     def _take(self, waiting: list[str], number: Number, *, shares: bool) -> list[str]:
         """Gives a number to the first name that waits for one. "jax/jaxlib 0.5.0" gives it to both."""
         fitting = [name for name in waiting if self._packages.fits(name, number.written)]
-        leaders = [(name, self._packages.companions.get(name, "")) for name in fitting]
+        leaders = [(name, self._packages.leaders.get(name, "")) for name in fitting]
         pair = next(([leader, name] for name, leader in leaders if leader in fitting), None)
         if shares and pair:
             taken = pair
@@ -98,11 +99,12 @@ class Namer:
 
     def _in_sentence(self, text: str, number: Number) -> list[str]:
         """The package in "we bumped jaxlib, going from 0.4.14": named just before, with no number of its own."""
-        before = SENTENCE_END.split(text[max(0, number.start - 70) : number.start])[-1]
+        before = split_sentences(text[max(0, number.start - 70) : number.start])[-1]
         spelled = re.findall(r"(?<![\w.])[a-z][\w-]{1,30}(?![\w.(-]|[\s\0=:]{0,4}v?\d)", before)
         known = [name for word in spelled if (name := self._packages.known(word))]
-        fitting = [name for name in known if name in self._packages.shapes and name not in PLATFORM_PARTS]
-        return self._take(fitting[:-3:-1], number, shares=len(fitting) > 1 and "jaxlib" in fitting[-2:])
+        fitting = [name for name in known if name in self._packages.version_patterns and name not in PLATFORM_PARTS]
+        shares = len(fitting) > 1 and not self._packages.leaders.keys().isdisjoint(fitting[-2:])
+        return self._take(fitting[:-3:-1], number, shares=shares)
 
     def _sibling(self, line: Line, number: Number, is_version: bool) -> list[str]:
         for earlier in reversed(self._recent):
@@ -126,7 +128,7 @@ class Namer:
             # Part of a build's tag: py3.8_cuda11.1_cudnn8.0.5.
             rank = min(rank, Rank.HINT)
         source = line.excerpt(number.names_start, number.end)
-        mention = Mention(name, line.text[number.start : number.end], rank, line.position + number.start, source)
+        mention = VersionMention(name, line.text[number.start : number.end], rank, line.position + number.start, source)
         if line.is_written and rank > Rank.HINT:
             self._remember(mention)
         return Named(mention, number.names_start, number.end, inherited)

@@ -22,8 +22,6 @@ _BLANKED = re.compile(
 _WORD = re.compile(
     r"[a-z][a-z0-9]{0,30}(?:[-_][a-z][a-z0-9]{0,30}){0,5}|\d[\d.]{0,20}|->|[/&+,;<>!~)\]]|\.(?= )", re.ASCII
 )
-# "0.6.1 of jax" and "the 550.54 driver".
-_NAME_AFTER = re.compile(r"\0? (?:of \0?([a-z][\w-]{1,30})|(driver)(?=[,.;)]|$| [a-z]{2,5} ))(?![\w\0 :=]{0,4}\d)")
 _JOINERS = frozenset({"/", "&", "+", "and", ","})
 _PATH = re.compile(r"(^|[\"'(=:`<])[~.]{0,2}/\w|://|\\|lib(64)?/|-packages")
 _NUMBERS_PER_LINE = 60
@@ -61,8 +59,6 @@ def find_numbers(text: str, position: int, claimed: set[int]) -> Iterator[Number
         token = text[max(0, number.start - 200) : number.start].rpartition(" ")[2]
         number.in_path = _PATH.search(token) is not None or token.count("/") >= 3
         _name(number, text)
-        if not number.names and (after := _NAME_AFTER.match(text, number.end)):
-            number.names = [name for word in after.groups() if word and (name := load_packages().known(word))]
         yield number
 
 

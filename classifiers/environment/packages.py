@@ -1,11 +1,12 @@
-"""Package names, their spellings, and which versions are believable for each."""
+"""The names that versions are read for, their spellings, and which versions are believable for each."""
 
+import math
 import re
-import tomllib
-from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
-from typing import Any
+
+from classifiers.data_files import load_data
+from classifiers.projects.project import Project
+from classifiers.projects.registry import all_projects, frameworks, normalise
 
 PLATFORM_PARTS = frozenset({"python", "cuda", "cudnn", "driver"})
 """Names in `Environment.versions` that are not packages."""
@@ -13,61 +14,56 @@ _FORM_WEIGHT = 20
 _LETTERS = re.compile("[a-z]+")
 
 
-@dataclass(frozen=True, slots=True)
 class Packages:
-    spellings: dict[str, str]
-    first_words: frozenset[str]
-    shapes: dict[str, str]
-    marks: dict[str, list[str]]
-    forms: dict[str, str]
-    companions: dict[str, str]
-    not_packages: frozenset[str]
-    fillers: frozenset[str]
+    """The projects' names, with those of vocabulary.toml."""
+
+    def __init__(self) -> None:
+        data = load_data(__file__, "vocabulary")
+        named = [*all_projects(), *(Project(name, (), **entry) for name, entry in data["platform"].items())]
+        self.fillers = frozenset(data["fillers"])
+        self.not_packages = frozenset(data["not_packages"])
+        self.titles = {each.name: each.title for each in named if each.title}
+        # A companion tends to share its leader's number, and so never takes a bare number from it.
+        self.leaders = {companion: each.name for each in named for companion in each.companions}
+        self.version_patterns = {
+            name: each.version_pattern
+            for each in named
+            if each.version_pattern
+            for name in (each.name, *each.companions)
+        }
+        self._spellings = {name: name for name in data["packages"]}
+        self._spellings |= {word: each.name for each in named for word in (each.name, *each.spellings)}
+        for each in named:
+            self._spellings |= {word: name for name, words in each.companions.items() for word in (name, *words)}
+        self._first_words = frozenset(_LETTERS.findall(spelling)[0] for spelling in self._spellings)
 
     def known(self, spelling: str) -> str | None:
-        return self.spellings.get(spelling.lower().replace("_", "-"))
+        return self._spellings.get(spelling.lower().replace("_", "-"))
 
     def is_named_in(self, lowered_text: str) -> bool:
         """A quick test: whether any word is the first of a known name."""
-        return not self.first_words.isdisjoint(_LETTERS.findall(lowered_text))
+        return not self._first_words.isdisjoint(_LETTERS.findall(lowered_text))
 
     def normalise(self, spelling: str) -> str:
-        return self.known(spelling) or re.sub(r"[-_.]+", "-", spelling.lower())
+        return self.known(spelling) or normalise(spelling)
 
     def fits(self, name: str, version: str) -> bool:
-        shape = self.shapes.get(name)
-        return re.match(shape, version) is not None if shape else "." in version
-
-    def main_library(self, lowered_text: str) -> str | None:
-        counts = {name: sum(map(lowered_text.count, marks)) for name, marks in self.marks.items()}
-        # Every framework's scripts use NumPy, so it is the subject only when it is far ahead.
-        counts["numpy"] = -(-counts["numpy"] // 4)
-        for name, form in self.forms.items():
-            counts[name] += _FORM_WEIGHT * (form in lowered_text)
-        best = max(counts, key=counts.__getitem__)
-        return best if counts[best] else None
-
-
-def load_rules(name: str) -> dict[str, Any]:
-    return tomllib.loads(Path(__file__).with_name(name).read_text(encoding="utf-8"))
+        pattern = self.version_patterns.get(name)
+        return re.match(pattern, version) is not None if pattern else "." in version
 
 
 @cache
 def load_packages() -> Packages:
-    data = load_rules("packages.toml")
-    entries = {name: {} for name in data["plain"]} | data["packages"]
+    return Packages()
 
-    def column(key: str) -> dict[str, Any]:
-        return {name: entry[key] for name, entry in entries.items() if key in entry}
 
-    spellings = {word: name for name, entry in entries.items() for word in (name, *entry.get("spellings", ()))}
-    return Packages(
-        spellings=spellings,
-        first_words=frozenset(_LETTERS.findall(spelling)[0] for spelling in spellings),
-        shapes=column("shape"),
-        marks=column("marks"),
-        forms=column("form"),
-        companions=column("companion"),
-        fillers=frozenset(data["fillers"]),
-        not_packages=frozenset(data["not_packages"]),
-    )
+def main_library(lowered_text: str) -> str | None:
+    """The project with the most marks in an issue. A framework wins a tie."""
+    counts = {
+        project.name: math.ceil(project.mark_weight * sum(map(lowered_text.count, project.marks)))
+        + _FORM_WEIGHT * bool(project.form and project.form in lowered_text)
+        for project in dict.fromkeys((*frameworks(), *all_projects()))
+        if project.marks
+    }
+    best = max(counts, key=counts.__getitem__)
+    return best if counts[best] else None

@@ -4,7 +4,7 @@ from classifiers.environment.device import read_device
 from classifiers.environment.gpus import count_devices, read_gpu, unknown_gpu
 from classifiers.environment.host import read_machine, read_platform, read_variables
 from classifiers.environment.lines import split_lines
-from classifiers.environment.packages import PLATFORM_PARTS, load_packages
+from classifiers.environment.packages import PLATFORM_PARTS, main_library
 from classifiers.environment.versions import read_versions
 from classifiers.environment.wheels import read_wheels
 from classifiers.facts import Environment
@@ -15,7 +15,7 @@ def read_environment(document: Document) -> Environment:
     text, lines = document.text, split_lines(document)
     lowered = text.lower()
     with_title = f"{document.title.lower()}\n{lowered}"
-    library = load_packages().main_library(with_title)
+    library = main_library(with_title)
     versions = read_versions(text, lowered, lines, library)
     failing = versions.failing
     wheels = read_wheels(lines, versions)

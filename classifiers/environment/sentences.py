@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 
 from classifiers.environment.lines import Line
-from classifiers.environment.mention import Mention, Rank, Stance
+from classifiers.environment.mention import Rank, Stance, VersionMention
 from classifiers.environment.naming import LIST_GAP, Named, Namer
 from classifiers.environment.numbers import find_numbers, plain_text
 from classifiers.environment.packages import PLATFORM_PARTS, load_packages
-from classifiers.environment.stance import Span, caption_stance, find_cues, judge, words
+from classifiers.environment.stance import Span, caption_stance, judge, words
+from classifiers.prose.outcome import find_cues
 
 _HAS_NUMBER = re.compile(r"\.(?<=\d\.)\d")
 _BUDGET = 30_000
@@ -16,7 +17,7 @@ _BUDGET = 30_000
 _COST_OF_JUDGING = 5
 
 
-def read_sentences(lines: Sequence[Line], library: str | None, claimed: set[int]) -> Iterator[Mention]:
+def read_sentences(lines: Sequence[Line], library: str | None, claimed: set[int]) -> Iterator[VersionMention]:
     """`claimed` holds the positions of the numbers that other readers have accounted for."""
     namer = Namer(library)
     count = 0
@@ -67,7 +68,7 @@ def _judge_line(line: Line, text: str, found: Sequence[Named]) -> None:
                 mention.from_source = words("unreleased").search(around) is not None
 
 
-def _settle(stance: Stance, line: Line, mention: Mention) -> Stance:
+def _settle(stance: Stance, line: Line, mention: VersionMention) -> Stance:
     """Adds what the line's surroundings say. A program's "error" beside a version is no verdict on it."""
     if stance == "failing" and not line.is_written:
         stance = "neutral"

@@ -1,16 +1,16 @@
 """Decides from the words around a version whether it fails, works or is only talked about."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
-from itertools import groupby, pairwise
-from typing import Literal
+from functools import lru_cache
+from itertools import pairwise
 
 from classifiers.environment.mention import Stance
-from classifiers.environment.packages import load_rules
+from classifiers.prose.outcome import Cue, Outcome, find_cues
+from classifiers.prose.sentences import clauses, split_sentences
+from classifiers.prose.wording import word_list
 
-Polarity = Literal["failing", "working"]
 Span = tuple[int, int]
 
 REACH = 200
@@ -19,52 +19,17 @@ REACH = 200
 _CLOSE = 45
 """How far from a version "works" can be. Wrongly calling a version good would hide it."""
 
-SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)(?<! vs)[.!?][*_`)\"]{0,3}\s|[\u3002\uff01\uff1f]")
-CONTRAST = re.compile(r"\b(?:but|while|whereas|however|although|though|unlike|yet(?<!not yet))\b|;|但")
 _PAUSE = re.compile(r",|\uff0c|\band\b|\(| - | — ")
 _PREPOSITION_LAST = re.compile(r"\b(on|in|with|to|under|using|for|at|since|from|after)( version)? ?$|: ?$")
-_CURE = re.compile(r"fix|cure|solve|resolve|eliminat|go(es)? a|went|disapp|\w{2,3} gone")
 _REMARK = re.compile(r"^ ?\([^()]{0,40}\)")
 
 
-@cache
-def _wording() -> dict[str, list[str]]:
-    return load_rules("wording.toml")
-
-
-@cache
 def words(name: str) -> re.Pattern[str]:
-    """Neighbours that start a word share one test for that, which is several times faster."""
-    runs = groupby(_wording()[name], key=lambda source: source.startswith(r"\b"))
-    return re.compile("|".join(_at_word_start(run) if starts_word else "|".join(run) for starts_word, run in runs))
-
-
-def _at_word_start(sources: Iterable[str]) -> str:
-    return r"\b(?:" + "|".join(source.removeprefix(r"\b") for source in sources) + ")"
-
-
-@dataclass(frozen=True, slots=True)
-class Cue:
-    polarity: Polarity
-    start: int
-    end: int
-
-
-@lru_cache(maxsize=256)
-def find_cues(text: str) -> Sequence[Cue]:
-    cues = []
-    for name in ("good", "bad"):
-        for found in words(name).finditer(text):
-            negated = words("negation").search(text[max(0, found.start() - 40) : found.start()]) is not None
-            cues.append(Cue("working" if (name == "good") != negated else "failing", *found.span()))
-    cues.sort(key=lambda cue: cue.start)
-    # In "fixes the crash" and "the error goes away", the bad word is only what was cured.
-    cures = [cue for cue in cues if _CURE.match(text, cue.start)]
-    return [cue for cue in cues if cue in cures or all(abs(cue.start - cure.start) > 30 for cure in cures)]
+    return word_list(__file__, name)
 
 
 def _about_version(cues: Sequence[Cue], text: str) -> list[Cue]:
-    return [cue for cue in cues if cue.polarity == "failing" or not words("condition").match(text[cue.end :])]
+    return [cue for cue in cues if cue.outcome == "fails" or not words("condition").match(text[cue.end :])]
 
 
 @lru_cache(maxsize=64)
@@ -73,10 +38,10 @@ def caption_stance(caption: str) -> Stance:
     text = caption[-REACH:].lower().rstrip(" .:*")
     if (len(caption) > 60 or caption.endswith((".", "?", "!"))) and not caption.rstrip("* ").endswith(":"):
         return "neutral"
-    clause = CONTRAST.split(SENTENCE_END.split(text)[-1])[-1]
+    clause = clauses(split_sentences(text)[-1])[-1]
     cues = find_cues(clause)
-    polarities = {cue.polarity for cue in _about_version(cues, clause)}
-    if polarities == {"working"} or (not cues and words("retreat").search(clause)):
+    outcomes = {cue.outcome for cue in _about_version(cues, clause)}
+    if outcomes == {"works"} or (not cues and words("retreat").search(clause)):
         return "working"
     return "also" if re.search(r"\btried\b", clause) else "neutral"
 
@@ -123,18 +88,18 @@ def _move(origin: _Context, target: _Context) -> list[Stance]:
     """In "from A to B", what is said is about B, and A is its opposite."""
     cues = find_cues(target.later) or find_cues(origin.earlier)
     retreats = words("retreat").search(origin.lead) is not None
-    if retreats and cues and cues[0].polarity == "failing":
+    if retreats and cues and cues[0].outcome == "fails":
         return ["failing", "also"]
-    if retreats or (cues and all(cue.polarity == "working" for cue in cues) and not CONTRAST.search(target.later)):
+    if retreats or (cues and all(cue.outcome == "works" for cue in cues) and len(clauses(target.later)) == 1):
         return ["failing", "working"]
     return ["working", "failing"]
 
 
 def _context(text: str, spans: Sequence[Span], index: int) -> _Context:
     start, end = spans[index]
-    earlier = SENTENCE_END.split(text[max(0, start - REACH) : start])[-1]
-    later, *following = SENTENCE_END.split(text[end : end + REACH], maxsplit=1)
-    lead, tail = CONTRAST.split(earlier)[-1], CONTRAST.split(later)[0]
+    earlier = split_sentences(text[max(0, start - REACH) : start])[-1]
+    later, *following = split_sentences(text[end : end + REACH])
+    lead, tail = clauses(earlier)[-1], clauses(later)[0]
     if index and start - spans[index - 1][1] <= len(lead):
         lead = _divide(text[spans[index - 1][1] : start])[1]
     if index + 1 < len(spans) and spans[index + 1][0] - end <= len(tail):
@@ -156,55 +121,55 @@ def _stance(context: _Context) -> Stance:
         return "built"
     if words("aside_before").search(lead) or words("aside_after").match(context.tail):
         return "aside"
-    polarity = _polarity(context)
+    outcome = _outcome(context)
     if words("until").search(lead):
         return "since"
     if words("or_later").match(context.tail):
-        return "since" if polarity == "failing" else "aside"
+        return "since" if outcome == "fails" else "aside"
     if words("good_until").search(lead):
-        return "also" if polarity == "failing" else "working"
-    if polarity == "working":
+        return "also" if outcome == "fails" else "working"
+    if outcome == "works":
         return "working"
-    return _unless_working(context, polarity)
+    return _unless_working(context, outcome)
 
 
-def _unless_working(context: _Context, polarity: Polarity | None) -> Stance:
+def _unless_working(context: _Context, outcome: Outcome | None) -> Stance:
     """The stance of a version of which no "works" is said outright."""
     lead = context.lead[-60:]
-    if polarity is None and words("ellipsis").search(lead):
+    if outcome is None and words("ellipsis").search(lead):
         before = find_cues(context.earlier)
-        return "failing" if before and before[-1].polarity == "working" else "working"
+        return "failing" if before and before[-1].outcome == "works" else "working"
     if words("onset").search(lead):
         return "since"
     if context.later.startswith(" to ") and words("origin").search(context.earlier):
         return "working"
     if words("retreat").search(context.lead):
-        return "also" if polarity or _still_fails(context) else "working"
-    return "also" if words("trial").search(context.lead) else polarity or "neutral"
+        return "also" if outcome or _still_fails(context) else "working"
+    return "also" if words("trial").search(context.lead) else "failing" if outcome else "neutral"
 
 
 def _still_fails(context: _Context) -> bool:
     cues = find_cues(context.later)
-    return bool(cues and cues[0].polarity == "failing") or words("no_change").match(context.next_sentence) is not None
+    return bool(cues and cues[0].outcome == "fails") or words("no_change").match(context.next_sentence) is not None
 
 
-def _polarity(context: _Context) -> Polarity | None:
+def _outcome(context: _Context) -> Outcome | None:
     before = _about_version(find_cues(context.lead), context.lead)
     after = _about_version(find_cues(context.tail), context.tail)
     if after and not _continues(context, after[0]):
         after = []
-    if before and before[-1].polarity == "working" and len(context.lead) - before[-1].end > _CLOSE:
+    if before and before[-1].outcome == "works" and len(context.lead) - before[-1].end > _CLOSE:
         before = []
     if before and (not after or len(context.lead) - before[-1].end <= after[0].start + 10):
-        return before[-1].polarity
-    if after and after[0].polarity == "working" and _works_in_part(context):
+        return before[-1].outcome
+    if after and after[0].outcome == "works" and _works_in_part(context):
         return None
-    return after[0].polarity if after else None
+    return after[0].outcome if after else None
 
 
 def _continues(context: _Context, cue: Cue) -> bool:
     """Whether a cue after a version is still about it: not in "on 0.5.0, and the install went fine"."""
-    if cue.polarity == "failing" or words("retreat").search(context.lead):
+    if cue.outcome == "fails" or words("retreat").search(context.lead):
         return True
     remark = _REMARK.match(context.tail, 0, cue.start)
     pauses = list(_PAUSE.finditer(context.tail, remark.end() if remark else 0, cue.start))
@@ -218,4 +183,4 @@ def _works_in_part(context: _Context) -> bool:
     rest = context.later[len(context.tail) :]
     if words("retreat").search(context.lead) or words("other_time").search(rest):
         return False
-    return any(cue.polarity == "failing" for cue in find_cues(f"{context.tail} {rest}")) or "not " in rest
+    return any(cue.outcome == "fails" for cue in find_cues(f"{context.tail} {rest}")) or "not " in rest

@@ -8,22 +8,22 @@ from dataclasses import dataclass, field, replace
 
 from classifiers.environment.lines import Line
 from classifiers.environment.listings import read_listings
-from classifiers.environment.mention import Mention, Rank, agree
+from classifiers.environment.mention import Rank, VersionMention, agree
 from classifiers.environment.messages import read_messages
 from classifiers.environment.packages import PLATFORM_PARTS
 from classifiers.environment.sentences import read_sentences
 from classifiers.environment.stance import caption_stance
+from classifiers.projects.registry import project_named
 
 _WHEEL_OF = {"nvidia-cudnn": "cudnn", "nvidia-cuda-runtime": "cuda"}
 _PREFERENCE = ("built", "also", "since", "neutral", "failing")
-_PRINTED_AS_LABELS = ("jax", "numpy", "scipy", "torch")
 _MOST_WORKING = 10
 _SIDE_BY_SIDE = 120
 
 
 @dataclass(slots=True)
 class Versions:
-    failing: dict[str, Mention] = field(default_factory=dict)
+    failing: dict[str, VersionMention] = field(default_factory=dict)
     working: dict[str, tuple[str, ...]] = field(default_factory=dict)
     built_against: dict[str, str] = field(default_factory=dict)
     uncertain: list[str] = field(default_factory=list)
@@ -41,7 +41,7 @@ def read_versions(text: str, lowered: str, lines: Sequence[Line], library: str |
     return versions
 
 
-def _mentions(text: str, lowered: str, lines: Sequence[Line], library: str | None) -> list[Mention]:
+def _mentions(text: str, lowered: str, lines: Sequence[Line], library: str | None) -> list[VersionMention]:
     mentions, claimed = read_messages(text, lowered)
     _apply_captions(mentions, lines)
     mentions += [mention for mention in read_listings(lines) if mention.position not in claimed]
@@ -49,14 +49,14 @@ def _mentions(text: str, lowered: str, lines: Sequence[Line], library: str | Non
     return [*mentions, *read_sentences(lines, library, claimed)]
 
 
-def _apply_captions(mentions: list[Mention], lines: Sequence[Line]) -> None:
+def _apply_captions(mentions: list[VersionMention], lines: Sequence[Line]) -> None:
     for mention in mentions:
         if mention.stance == "neutral" and mention.rank < Rank.LOADED:
             line = lines[bisect(lines, mention.position, key=lambda line: line.position) - 1]
             mention.stance = caption_stance(line.caption)
 
 
-def _implied(mention: Mention) -> Iterator[Mention]:
+def _implied(mention: VersionMention) -> Iterator[VersionMention]:
     """What one version says of another: NVIDIA's wheels, and a build tag such as `+cu124`."""
     if part := _WHEEL_OF.get(re.sub(r"-cu1\d$", "", mention.name)):
         yield replace(mention, name=part, rank=min(mention.rank, Rank.COMMAND))
@@ -66,7 +66,7 @@ def _implied(mention: Mention) -> Iterator[Mention]:
         )
 
 
-def _choose(name: str, mentions: list[Mention], versions: Versions) -> None:
+def _choose(name: str, mentions: list[VersionMention], versions: Versions) -> None:
     built = [mention for mention in mentions if mention.stance == "built"]
     good = [mention for mention in mentions if mention.stance == "working"]
     if built:
@@ -90,18 +90,22 @@ def _choose(name: str, mentions: list[Mention], versions: Versions) -> None:
         versions.working[name] = tuple(working)[:_MOST_WORKING]
 
 
-def _without_printed_values(mentions: list[Mention]) -> list[Mention]:
+def _without_printed_values(mentions: list[VersionMention]) -> list[VersionMention]:
     """`JAX: 0.25` beside a listing's `jax: 0.4.30` is a line of output."""
     full = [it.version for it in mentions if it.version.count(".") > 1 and it.stance == "neutral"]
     return [
         it
         for it in mentions
-        if not (full and it.stance == "neutral" and it.name in _PRINTED_AS_LABELS and it.version.count(".") == 1)
-        or any(agree(it.version, version) for version in full[:_MOST_WORKING])
+        if not (full and _may_be_printed(it)) or any(agree(it.version, version) for version in full[:_MOST_WORKING])
     ]
 
 
-def _candidates(mentions: list[Mention], good: list[Mention]) -> list[Mention]:
+def _may_be_printed(it: VersionMention) -> bool:
+    is_bare = it.stance == "neutral" and it.source.endswith((f": {it.written}", f"# {it.written}"))
+    return is_bare and it.version.count(".") == 1 and project_named(it.name).is_foundation
+
+
+def _candidates(mentions: list[VersionMention], good: list[VersionMention]) -> list[VersionMention]:
     """A version that is said to work is not the failing one just because a command or a path names it too."""
     said_to_work = {mention.version for mention in good}
     mentions = _without_printed_values(mentions)
@@ -116,12 +120,12 @@ def _candidates(mentions: list[Mention], good: list[Mention]) -> list[Mention]:
     ]
 
 
-def _weight(mention: Mention) -> tuple[int, int, bool]:
+def _weight(mention: VersionMention) -> tuple[int, int, bool]:
     rank = min(mention.rank, Rank.GUESSED) if mention.stance == "also" else mention.rank
     return rank, _PREFERENCE.index(mention.stance), mention.position >= 0
 
 
-def _newest_of_equals(best: Mention, candidates: list[Mention]) -> Mention:
+def _newest_of_equals(best: VersionMention, candidates: list[VersionMention]) -> VersionMention:
     """Of releases set side by side with no verdict, as in a list of timings, the complaint is about the newest."""
     if best.stance != "neutral" or best.name in PLATFORM_PARTS or best.rank < Rank.GUESSED:
         return best
@@ -137,7 +141,7 @@ def _newest_of_equals(best: Mention, candidates: list[Mention]) -> Mention:
     return max((best, *equals), key=lambda mention: [int(part) for part in re.findall(r"\d+", mention.version)[:3]])
 
 
-def _most_exact(best: Mention, candidates: list[Mention]) -> Mention:
+def _most_exact(best: VersionMention, candidates: list[VersionMention]) -> VersionMention:
     """Prefers "3.12.4" to "3.12" wherever it stands, unless it is only a guess about a package."""
     floor = Rank.PATH if best.name in PLATFORM_PARTS else Rank.COMMAND
     if best.version.count(".") >= 2:

@@ -2,7 +2,7 @@
 
 import re
 
-from classifiers.failure.logs import find_failures
+from classifiers.failures.logs import find_failures
 from classifiers.text.blocks import Document
 
 _FRAME = re.compile(r'([\w.-]{1,80})", line \d{1,7},? in (\w{1,80})')

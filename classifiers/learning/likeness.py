@@ -1,14 +1,13 @@
 """What two issues are compared by."""
 
 import re
-import tomllib
 from enum import IntEnum
 from functools import cache
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 
+from classifiers.data_files import load_data
 from classifiers.learning.fingerprint import fingerprint
 from classifiers.learning.terms import (
     Bag,
@@ -85,7 +84,7 @@ def says_enough(bag: Bag, vocabulary: Vocabulary) -> bool:
 
 @cache
 def _empty_terms() -> Terms:
-    groups = tomllib.loads(Path(__file__).with_name("empty_words.toml").read_text())
+    groups = load_data(__file__, "empty_words")
     return in_field(Aspect.WHOLE, hash_words(stems(" ".join(groups.values()))))
 
 

@@ -28,3 +28,4 @@ class Suggestions(Model):
     similar: tuple[SimilarIssue, ...] = ()
     note: str | None = None
     """Why there are no learned labels, where there are none."""
+    is_damaged: bool = False

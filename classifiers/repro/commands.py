@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from classifiers.repro import cues
+from classifiers.prose.outcome import Outcome, outcome_of
+from classifiers.prose.sentences import last_sentence
 from classifiers.repro.context import read_context, shows_error
 from classifiers.repro.variables import allowed_variables
 from classifiers.text.blocks import Block
-from classifiers.text.patterns import Pattern
+from classifiers.text.lazy_regex import Pattern
 
 _MAX_COMMANDS = 50
 _INLINE_SCRIPT = Pattern(
@@ -59,13 +60,13 @@ def _alone(rest: str) -> bool:
     return not rest.partition("\n")[0].strip()
 
 
-def _outcome(blocks: Sequence[Block], index: int, before: str, rest: str) -> cues.Outcome | None:
+def _outcome(blocks: Sequence[Block], index: int, before: str, rest: str) -> Outcome | None:
     is_prose = blocks[index].kind == "prose"
     line = rest[:300].partition("\n")[0].lower()
-    context = read_context(blocks, index, index + 1, f"{cues.last_sentence(before)} {line}" if is_prose else None)
+    context = read_context(blocks, index, index + 1, f"{last_sentence(before)} {line}" if is_prose else None)
     if is_prose:
-        return "works" if context.is_aside else cues.outcome_in(f"{cues.last_sentence(before)} {line}")
-    if said := cues.outcome_in(line.partition("#")[2]):
+        return "works" if context.is_aside else outcome_of(f"{last_sentence(before)} {line}")
+    if said := outcome_of(line.partition("#")[2]):
         return said
     if shows_error(rest):
         return "fails"

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from classifiers.prose.outcome import Outcome, outcome_of
+from classifiers.prose.sentences import first_sentence, last_sentence
 from classifiers.repro import cues
 from classifiers.text.blocks import Block
-from classifiers.text.patterns import Pattern
+from classifiers.text.lazy_regex import Pattern
 
 _REACH = 6
 _ERROR = Pattern(
@@ -17,7 +19,7 @@ _ERROR = Pattern(
 class Context:
     post: int = 0
     heading: str = ""
-    outcome: cues.Outcome | None = None
+    outcome: Outcome | None = None
     """What the reporter says that it does."""
     error: str = ""
     """The failure that is pasted next, before any other code."""
@@ -41,7 +43,7 @@ def read_context(blocks: Sequence[Block], start: int, end: int, lead_in: str | N
     heading = first.heading.lower()
     if lead_in is None:
         above = blocks[start - 1] if start else None
-        lead_in = cues.last_sentence(above.text) if above and above.kind == "prose" and above.post == first.post else ""
+        lead_in = last_sentence(above.text) if above and above.kind == "prose" and above.post == first.post else ""
     following = _until_next_code(blocks[end : end + _REACH], first.post)
     error = next((block for block in following if block.kind == "output" and shows_error(block.text)), None)
     leads_to_code = len(following) == 1 and end + 1 < len(blocks) and blocks[end + 1].kind == "code"
@@ -65,17 +67,17 @@ def _until_next_code(blocks: Sequence[Block], post: int) -> Sequence[Block]:
     return blocks[:end]
 
 
-def _said_outcome(code: Block, lead_in: str, after: Sequence[Block], leads_to_code: bool) -> cues.Outcome | None:
+def _said_outcome(code: Block, lead_in: str, after: Sequence[Block], leads_to_code: bool) -> Outcome | None:
     opening = code.text[:120].partition("\n")[0].lower()
-    works_elsewhere = cues.blames_setting(lead_in) and cues.outcome_in(lead_in) == "works"
+    works_elsewhere = cues.blames_setting(lead_in) and outcome_of(lead_in) == "works"
     said = ["" if works_elsewhere else lead_in, opening if opening.startswith("#") else ""]
     if after and after[0].kind == "prose" and not after[0].is_heading:
-        sentence = cues.first_sentence(after[0].text)
-        if not (leads_to_code and sentence == cues.last_sentence(after[0].text)):
+        sentence = first_sentence(after[0].text)
+        if not (leads_to_code and sentence == last_sentence(after[0].text)):
             # "It works if I ..." is about something else, so only a plain continuation can say that the code works.
-            outcome = cues.outcome_in(sentence)
+            outcome = outcome_of(sentence)
             said.append(sentence if outcome == "fails" or sentence.startswith(("works", "runs", "which")) else "")
         elif sentence.startswith(("works", "is fine", "runs")):
             said.append("works")
-    outcomes = (cues.outcome_in(words) for words in said if words)
+    outcomes = (outcome_of(words) for words in said if words)
     return next(filter(None, outcomes), None) or cues.outcome_in_comments(code.text)

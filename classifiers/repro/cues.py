@@ -1,35 +1,16 @@
 """What the words around a piece of code say that it is for."""
 
 from functools import lru_cache
-from typing import Literal
 
-from classifiers.text.patterns import Pattern
-
-Outcome = Literal["fails", "works"]
+from classifiers.prose.outcome import Outcome
+from classifiers.text.lazy_regex import Pattern
 
 _REACH = 300
-_FAILS = Pattern(
-    r"(?:\bnot|n't|\bnever|no longer) (?:\w{1,12} )?(?:work|run|pass|succeed|compile|correct|ok\b|fine)"
-    r"|\b(?:fail|crash|raise|throw|break|broke|error|exception|seg ?fault|segmentation|abort|hang|wrong|incorrect"
-    r"|nans?\b|dies\b|bug\b|blows up|used to work|unexpected|leak|trigger)|报错|错误|失败|崩溃|エラー"
-)
-_DENIED_FAILURE = Pattern(
-    r"(?:\bno|\bnot|n't|\bwithout|\bnever|\bavoids?|\bfix(?:es)?) (?:\w{1,10} ){0,2}"
-    r"(?:fail|crash|raise|throw|error|exception|seg ?fault|hang|problem|issue|bug|trigger)\w*+"
-    r"|(?:error|problem|crash|issue|bug|fault) (?:goes away|disappears|is gone|does(?: not|n't) (?:occur|happen))"
-    r"|non-(?:trigger|fail|crash)\w*+|\b(?:not |un)affected"
-)
-_WORKS = Pattern(
-    r"\b(?:works?\b(?! with)|worked|working (?:version|code|variant|case)|passes"
-    r"|(?:is|are|runs?) (?:fine|ok|correct|working)"
-    r"|succeeds|as expected|correctly|work-?arounds?|work(?:ed|ing)? around)|正常"
-)
 _VERDICT_COMMENT = Pattern(
     r"(?im)#[ <=>-]{0,8}+(?:this )?(?:(?P<fails>fails|crash|raises|segfault|hangs|wrong|bug|boom|[\w.]{1,60}error\b)"
     r"|(?P<works>works|ok|fine|correct|passes)(?: fine)?\W{0,3}$)"
 )
 _SETTING = Pattern(r"\d\.\d{1,3}\.\d|\b(?:[cgt]pus?|versions?|releases?)\b")
-_STILL_FAILS = Pattern(r"\b(?:fails|crashes|raises|throws|breaks|broke|no (?:known )?work-?around)\b")
 _REMEDY = Pattern(
     r"\bwork(?:ed|ing)?[- ]?around|\b(?:the|a|my|possible|potential|suggested|proposed|simple) (?:fix|solution)\b"
     r"|\b(?:fixed|solved|resolved|avoided) (?:it |this )?(?:by|with)\b"
@@ -52,24 +33,6 @@ _WISH = Pattern(
     r"(?i)^[^\n]{0,40}?feature request\b"
     r"|would be (?:\w{4,8} )?(?:nice|great|useful|helpful|good) to (?:add|have|support)"
 )
-_SENTENCE_END = Pattern(r"(?<=[a-z)`]{2}[.!?])\s++(?=[A-Z])|\n\s*+\n|[\u3002\uff01]")
-
-
-def last_sentence(text: str) -> str:
-    return _SENTENCE_END().split(text[-_REACH:].strip())[-1].lower()
-
-
-def first_sentence(text: str) -> str:
-    return _SENTENCE_END().split(text[:_REACH].strip())[0].lower()
-
-
-@lru_cache(maxsize=64)
-def outcome_in(sentence: str) -> Outcome | None:
-    """None where the sentence says both or neither."""
-    rest, denials = _DENIED_FAILURE().subn("", sentence.replace("*", ""))
-    rest, failures = _FAILS().subn("", rest)
-    works = bool(denials or _WORKS().search(rest))
-    return None if works == bool(failures) else "works" if works else "fails"
 
 
 def blames_setting(sentence: str) -> bool:
@@ -106,8 +69,7 @@ def is_aside(heading: str, lead_in: str) -> bool:
     """Whether the code is a workaround, a proposal or the library's own source."""
     if offers_repro(lead_in) or offers_repro(heading):
         return False
-    is_remedy = bool(_REMEDY().search(lead_in)) and not _STILL_FAILS().search(lead_in)
-    return is_remedy or bool(_ASIDE_HEADING().search(heading))
+    return bool(_REMEDY().search(lead_in) or _ASIDE_HEADING().search(heading))
 
 
 def is_expectation(heading: str) -> bool:

@@ -3,8 +3,9 @@
 import ast
 from collections.abc import Collection, Iterator
 
+from classifiers.data_files import load_data
+from classifiers.projects.registry import gathered
 from classifiers.repro.names import called_name, dotted_name
-from classifiers.repro.rules import load_rules
 
 Answers = dict[int, bool | None]
 """By a statement's last line: whether a prompt echoed it, or None where output follows that is not clearly its own."""
@@ -77,22 +78,22 @@ def _prints_itself(call: ast.Call) -> bool:
 
 def _is_effect(call: ast.Call) -> bool:
     name, dotted = called_name(call), dotted_name(call.func)
-    if dotted.startswith(("jnp.", "lax.", "jax.numpy.", "jax.lax.")):
+    if dotted.startswith(gathered("pure_calls")):
         return name.startswith(("set_print", "save"))
     if dotted.startswith(".") and name in ("add", "compile"):
         return False  # `x.at[0].add(1)` and `jit(f).lower(x).compile()` give values.
-    return _is_effect_name(name) or dotted.startswith(("plt.", "ax.", "logging.", "logger."))
+    return _is_effect_name(name) or dotted.startswith((*gathered("effect_calls"), "logging.", "logger."))
 
 
 def _is_effect_name(name: str) -> bool:
-    rules = load_rules("calls")
+    rules = load_data(__file__, "calls")
     in_place = name.endswith("_") and not name.endswith("__")
     return in_place or name in rules["effects"] or name.startswith(tuple(rules["effect_prefixes"]))
 
 
 def is_probe(node: ast.AST) -> bool:
     """Whether it only asks for a version, whose answer differs between releases that behave the same."""
-    probes = load_rules("calls")["probes"]
+    probes = load_data(__file__, "calls")["probes"]
     if isinstance(node, ast.Call) and called_name(node) == "print":
         return any(isinstance(part, ast.Attribute) and part.attr in probes for part in ast.walk(node))
     asked = node.func if isinstance(node, ast.Call) else node

@@ -5,10 +5,11 @@ import sys
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from classifiers.data_files import load_data
 from classifiers.repro.echo import is_probe
+from classifiers.repro.imports import known_modules
 from classifiers.repro.names import Names, called_name, dotted_name
-from classifiers.repro.rules import load_rules
-from classifiers.text.patterns import Pattern
+from classifiers.text.lazy_regex import Pattern
 
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 _PLACEHOLDER_MODULE = Pattern(r"\.|(?:my|your|our)_?(?:mod|lib|pack|pkg|proj|code|util|data|net)|(?:my|your)_")
@@ -64,7 +65,7 @@ def _is_registered(node: _Definition) -> bool:
 def _prepares(node: ast.stmt) -> bool:
     if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
         name = called_name(node.value)
-        return name in load_rules("calls")["setup"] or name.startswith(("defvjp", "defjvp", "def_"))
+        return name in load_data(__file__, "calls")["setup"] or name.startswith(("defvjp", "defjvp", "def_"))
     return False
 
 
@@ -91,9 +92,9 @@ def _asks_for_input(call: ast.Call) -> bool:
 
 
 def _is_local(module: str, issue_text: str) -> bool:
-    if module in load_rules("calls")["local_modules"] or _PLACEHOLDER_MODULE().match(module):
+    if module in load_data(__file__, "calls")["local_modules"] or _PLACEHOLDER_MODULE().match(module):
         return True
-    if module in sys.stdlib_module_names or module in load_rules("imports")["modules"]:
+    if module in sys.stdlib_module_names or module in known_modules():
         return False
     return any(f"{before}{module}.py{after}" in issue_text + "\n" for before in " `*\n" for after in " `*:\n")
 
@@ -112,7 +113,7 @@ def _files_read(tree: ast.Module, calls: Sequence[ast.Call]) -> list[str]:
 
 
 def _reads_file(call: ast.Call) -> bool:
-    rules = load_rules("calls")
+    rules = load_data(__file__, "calls")
     name = called_name(call)
     if name == "load":
         return dotted_name(call.func).endswith(tuple(rules["loaders"]))

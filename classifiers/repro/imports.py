@@ -1,39 +1,52 @@
-"""Supplies the imports that everyone knows, from the table in imports.toml."""
+"""Supplies the imports that everyone knows, from standard_imports.toml and the projects' profiles."""
 
 import ast
 from collections.abc import Collection, Mapping
+from functools import cache
 from typing import Any
 
+from classifiers.data_files import load_data
+from classifiers.projects.registry import all_projects, frameworks, project_named
 from classifiers.repro.names import Names
-from classifiers.repro.rules import load_rules
-from classifiers.text.patterns import Pattern
+from classifiers.text.lazy_regex import Pattern
 
 _FULL_NAME = Pattern(r"(?<![\w./])((?:[a-z][a-z0-9_]{0,40}+\.){1,6}+)([A-Za-z]\w{2,60}+)(?!\.\w)")
 
 
+@cache
+def import_tables() -> list[Mapping[str, Any]]:
+    """The imports that hold in any script."""
+    return [load_data(__file__, "standard_imports"), *(each.imports for each in all_projects() if each.imports)]
+
+
+@cache
+def known_modules() -> frozenset[str]:
+    """The modules that a script may use without importing them."""
+    allowed = (module for project in all_projects() if project.is_allowed for module in project.modules)
+    return frozenset({*import_tables()[0]["modules"], *allowed})
+
+
 def framework_of(names: Collection[str], text: str) -> str | None:
     """The framework that the script uses, or else the one that the issue names."""
-    frameworks: dict[str, Any] = load_rules("imports")["frameworks"]
-    used = (name for name, rules in frameworks.items() if any(sign in names for sign in rules["signs"]))
-    return next(used, None) or next((name for name in frameworks if name in text.lower()), None)
+    candidates = [each for each in dict.fromkeys((*frameworks(), *all_projects())) if "in_context" in each.imports]
+    used = (each.name for each in candidates if any(sign in names for sign in each.imports["in_context"]["signs"]))
+    return next(used, None) or next((each.name for each in candidates if each.name in text.lower()), None)
 
 
 def obvious_import(name: str, attributes: Collection[str], framework: str | None) -> str | None:
     """The statement that defines `name`, of which the script takes these attributes."""
-    rules = load_rules("imports")
-    homonym = rules["homonyms"].get(name)
-    applies = homonym and homonym.get("framework", framework) == framework
-    if applies and attributes and set(attributes) <= set(homonym["attributes"]):
-        return str(homonym["statement"])
-    for table in (rules["frameworks"].get(framework, {}), rules):
-        if attributes and name in table.get("aliases", ()):
-            return str(table["aliases"][name])
-        if name in table.get("names", ()) and not attributes:
-            return str(table["names"][name])
+    tables = [project_named(framework).imports["in_context"] if framework else {}, *import_tables()]
+    for table in tables:
+        homonym = table.get("homonyms", {}).get(name)
+        if homonym and attributes and set(attributes) <= set(homonym["attributes"]):
+            return str(homonym["statement"])
+    for table in tables:
+        if statement := table.get("aliases" if attributes else "names", {}).get(name):
+            return str(statement)
         for module, members in table.get("members", {}).items():
             if name in members:
                 return f"from {module} import {name}"
-    return f"import {name}" if attributes and name in rules["modules"] else None
+    return f"import {name}" if attributes and name in known_modules() else None
 
 
 def spelled_out_imports(names: Collection[str], text: str) -> dict[str, str]:
@@ -42,7 +55,7 @@ def spelled_out_imports(names: Collection[str], text: str) -> dict[str, str]:
     distinct = {name for name in names if ("_" in name or not name[1:].islower()) and f".{name}" in text}
     homes: dict[str, set[str]] = {}
     for path, name in _FULL_NAME().findall(text) if distinct else ():
-        if name in distinct and path.partition(".")[0] in load_rules("imports")["modules"]:
+        if name in distinct and path.partition(".")[0] in known_modules():
             homes.setdefault(name, set()).add(path.removesuffix("."))
     return {name: f"from {modules.pop()} import {name}" for name, modules in homes.items() if len(modules) == 1}
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from classifiers.text.blocks import Block
-from classifiers.text.patterns import Pattern
+from classifiers.text.lazy_regex import Pattern
 
 _MAX_LINKS = 5
 _URL = Pattern(r"https?://[\w.-]{1,100}+/[^\s<>\"'`()\[\]{}|\\^\u3000-\uffff]{1,500}+")

@@ -9,7 +9,7 @@ from classifiers.repro.choice import choose_script
 from classifiers.repro.commands import command_variables
 from classifiers.repro.links import script_links
 from classifiers.repro.script import build_script
-from classifiers.repro.snippets import find_inline_calls, find_snippets
+from classifiers.repro.snippets import find_snippets
 from classifiers.text.blocks import Document
 
 
@@ -22,9 +22,6 @@ def recover_repro(document: Document, attachments: Sequence[Attachment] = ()) ->
             repro = attached.model_copy(update={"links": links})
         elif links:
             return repro.model_copy(update={"status": "external", "links": links})
-        elif repro.status == "absent":
-            calls = (build_script([call], {}, issue_text) for call in find_inline_calls(document.blocks))
-            repro = next((call for call in calls if call.can_run), repro)
     variables = command_variables(document.blocks) if repro.code else {}
     return repro.model_copy(update={"variables": variables}) if variables else repro
 

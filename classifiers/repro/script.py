@@ -5,6 +5,7 @@ import sys
 from collections.abc import Mapping, Sequence
 
 from classifiers.facts import Repro
+from classifiers.projects.registry import project_spelled
 from classifiers.repro import cues
 from classifiers.repro.echo import procedures, with_echoes
 from classifiers.repro.gaps import does_something, missing_call, missing_inputs, short
@@ -77,7 +78,7 @@ def _unreadable(code: str, repairs: list[str]) -> Repro:
 def _imports_for(names: Names, known: Mapping[str, str], issue_text: str) -> dict[str, str]:
     wanted = [name for name in names.undefined if name not in names.defined or name in names.imported]
     if names.has_star_import:
-        wanted = [name for name in wanted if name in ("jax", "jnp", "np", "tf", "torch")]
+        wanted = [name for name in wanted if name in names.attributes and project_spelled(name)]
     if not wanted:
         return {}
     framework = framework_of(names.used | names.modules, issue_text)
@@ -105,8 +106,6 @@ def _gaps(
     elif not (does_something(tree.body) or fails_on_definition or (names.modules and _import_fails(last, issue_text))):
         gaps.append("the lines that trigger the failure, with their inputs")
     undefined = [] if names.has_star_import else [name for name in names.undefined if name not in imports]
-    if not call:
-        undefined = _reachable(undefined, tree, names)
     if undefined:
         listed = ", ".join(map(short, undefined[:_MAX_NAMES]))
         more = f" and {len(undefined) - _MAX_NAMES} more" if len(undefined) > _MAX_NAMES else ""
@@ -116,18 +115,3 @@ def _gaps(
 
 def _import_fails(snippet: Snippet, issue_text: str) -> bool:
     return bool(snippet.context.error) or snippet.context.outcome == "fails" or cues.blames_import(issue_text)
-
-
-def _reachable(undefined: list[str], tree: ast.Module, names: Names) -> list[str]:
-    """Leaves out the names that only an unused function needs."""
-    if not undefined:
-        return []
-    idle = (ast.FunctionDef, ast.AsyncFunctionDef)
-    live: list[ast.AST] = []
-    for node in tree.body:
-        if isinstance(node, idle) and node.name not in names.used and not node.decorator_list:
-            live += [node.args, node.returns] if node.returns else [node.args]
-        else:
-            live.append(node)
-    needed = {part.id for node in live for part in ast.walk(node) if isinstance(part, ast.Name)}
-    return [name for name in undefined if name in needed]

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from classifiers.text import lines as looks
-from classifiers.text.patterns import Pattern
+from classifiers.text import line_kinds as looks
+from classifiers.text.lazy_regex import Pattern
 from classifiers.text.python import Statement, indent_of, is_statement
 
 _RESULT_LABEL = Pattern(r"\s*+(?:Out ?(?:\[\d*+\])?:|(?:Outputs?|Results?|[Pp]rints):\s*+$|:|-?->|=>) ?")

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby, islice
 
-from classifiers.repro import cues
+from classifiers.prose.sentences import last_sentence
 from classifiers.repro.commands import inline_scripts
 from classifiers.repro.context import Context, read_context, shows_error
 from classifiers.repro.echo import Answers, is_probe
@@ -16,24 +16,11 @@ from classifiers.repro.indentation import restore_indentation
 from classifiers.repro.names import Names, read_names
 from classifiers.repro.sessions import Step, Transcript, read_transcript
 from classifiers.text.blocks import Block
-from classifiers.text.lines import PROMPT
-from classifiers.text.patterns import Pattern
+from classifiers.text.line_kinds import PROMPT
 from classifiers.text.python import MAX_SOURCE, parse
 
 _MAX_SNIPPETS = 40
 _MAX_COMMANDS = 5
-_MAX_GUESSED_LINES = 600
-_INLINE_CALL = Pattern(
-    r"`(\w{1,20}+(?:\.\w{1,40}+){1,6}+\((?!\)|\w{1,40}+=)[^`\n]{1,300}+)(?<=\))`,? (?:\w{2,12}ly |now )?"
-    r"(?:returns|gives|produces|yields|evaluates to|raises|throws|fails|crashes|segfaults|aborts|hangs)\b"
-)
-# Markdown shows `__init__` as a bold "init", and that is what a copy of the page holds.
-_EATEN_UNDERSCORES = Pattern(
-    r"(?:(?<=\bdef )|(?<=\)\.))(?:\*\*)?(init)(?:\*\*)?(?=\((?:self|\)))"
-    r"|(?<=\bif )(?:\*\*)?(name)(?:\*\*)?(?= ?== ?['\"]\W{0,2}main)"
-    r"|(?<=name == ['\"])(?:\*\*)?(main)(?:\*\*)?(?=['\"]:)"
-)
-_ARROW_TO_RESULT = Pattern(r"(?m)^(?!def |async )(\w[^\n#]{0,300}?[)\]]) {1,40}+(?=(?:--?>|==?>|\u2192) )")
 
 
 @dataclass(eq=False)
@@ -119,7 +106,7 @@ def _given_to_python(blocks: Sequence[Block], index: int) -> Iterator[Snippet]:
         text += "\n" + following.text if following.fence == block.fence else ""
     for source, start, end in islice(inline_scripts(text), _MAX_COMMANDS):
         if start < len(block.text) and block.kind != "code":
-            lead_in = cues.last_sentence(text[max(0, start - 300) : start]) if block.kind == "prose" else None
+            lead_in = last_sentence(text[max(0, start - 300) : start]) if block.kind == "prose" else None
             context = read_context(blocks, index, index + 1, lead_in)
             snippet = make_snippet(read_transcript([(True, source)]), replace(context, has_output=True))
             snippet.repairs.insert(0, "took the script out of a `python -c` command")
@@ -128,16 +115,6 @@ def _given_to_python(blocks: Sequence[Block], index: int) -> Iterator[Snippet]:
             # Build logs and issue forms are full of one-liners that only look at the machine.
             if snippet.tree and (snippet.raised or snippet.names.modules - sys.stdlib_module_names):
                 yield snippet
-
-
-def find_inline_calls(blocks: Sequence[Block]) -> list[Snippet]:
-    """Calls that a sentence gives with their arguments and their outcome: "`f(1)` returns ..."."""
-    prose = (block for block in blocks if block.kind == "prose" and ")`" in block.text)
-    snippets = []
-    for call in islice((match[1] for block in prose for match in _INLINE_CALL().finditer(block.text)), 3):
-        snippets.append(make_snippet(read_transcript([(True, call)]), Context(outcome="fails")))
-        snippets[-1].repairs.insert(0, "took the call out of a sentence")
-    return snippets
 
 
 def make_snippet(transcript: Transcript, context: Context) -> Snippet:
@@ -165,17 +142,11 @@ def _asks_for_version(step: Step) -> bool:
 
 def _made_to_parse(code: str) -> tuple[str, ast.Module | None, list[str]]:
     """No repair adds or removes a line."""
-    repairs = []
     if len(code) > MAX_SOURCE:
         return code, None, []
-    if "def init(self" in code or "**init**" in code or "if name ==" in code or "**name**" in code:
-        code = _EATEN_UNDERSCORES().sub(lambda match: f"__{match[match.lastindex or 0]}__", code)
-        repairs.append("restored the underscores that Markdown took from names such as `__init__`")
     code = textwrap.dedent(code)
     if tree := parse(code):
-        return code, tree, repairs
-    if (commented := _ARROW_TO_RESULT().sub(r"\1  # ", code)) != code and (tree := parse(commented)):
-        return commented, tree, [*repairs, "made comments of the results that follow an arrow"]
-    if code.count("\n") < _MAX_GUESSED_LINES and (tree := parse(indented := restore_indentation(code))):
-        return indented, tree, [*repairs, "restored the lost indentation, inferring where blocks end"]
-    return code, None, repairs
+        return code, tree, []
+    if tree := parse(indented := restore_indentation(code)):
+        return indented, tree, ["restored the lost indentation, inferring where blocks end"]
+    return code, None, []

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from classifiers.repro.rules import load_rules
-from classifiers.text.patterns import Pattern
+from classifiers.data_files import load_data
+from classifiers.text.lazy_regex import Pattern
 
 _MAX_VARIABLES = 32
 _MAX_FLAGS = 32
@@ -19,7 +19,7 @@ def allowed_variables(variables: Mapping[str, str]) -> dict[str, str]:
 
 
 def _allowed_value(name: str, value: str) -> str | None:
-    rules = load_rules("variables")
+    rules = load_data(__file__, "variables")
     if name in rules["flags"]:
         flags = [flag for flag in value.split()[:_MAX_FLAGS] if _is_allowed_flag(flag, rules["flags"][name])]
         return " ".join(flags) or None
@@ -35,6 +35,6 @@ def _is_allowed_flag(flag: str, prefix: str) -> bool:
 
 
 def _is_plain(name: str, value: str) -> bool:
-    rules = load_rules("variables")
+    rules = load_data(__file__, "variables")
     harmless = name in rules["excepted_flags"] or set(name.upper().split("_")).isdisjoint(rules["refused_words"])
     return harmless and _VALUE().fullmatch(value) is not None

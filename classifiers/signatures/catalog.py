@@ -3,10 +3,8 @@
 from functools import cache
 from typing import Any
 
-from classifiers.signatures.patterns import Patterns, read_rules
-from classifiers.signatures.sieve import Sieve
-
-_MESSAGES = Sieve()
+from classifiers.data_files import load_data
+from classifiers.signatures.patterns import Patterns
 
 
 class Hint:
@@ -17,7 +15,7 @@ class Hint:
         given: list[str] | None = None,
         unless: list[str] | None = None,
     ) -> None:
-        self.message = Patterns(message or [], wraps=True, sieve=_MESSAGES)
+        self.message = Patterns(message or [], wraps=True)
         self.description = Patterns(description or [], end=r"\b")
         self.given = given or []
         self.unless = unless or []
@@ -42,8 +40,7 @@ class Entry:
         self.causes = frozenset[str](fields.get("causes", ()))
         self.hides = frozenset[str](fields.get("hides", ()))
         self.in_passing: bool = fields.get("in_passing", False)
-        self.messages = Patterns(fields.get("messages", []), wraps=True, sieve=_MESSAGES)
-        self.phrases = tuple[str, ...](fields.get("phrases", ()))
+        self.messages = Patterns(fields.get("messages", []), wraps=True)
         self.descriptions = Patterns(fields.get("descriptions", []), end=r"\b")
         self.unless = Patterns(fields.get("unless", []))
         self.hints = tuple(Hint(**hint) for hint in fields.get("hint", ()))
@@ -53,4 +50,4 @@ class Entry:
 @cache
 def load_catalog() -> tuple[Entry, ...]:
     """Causes come before their consequences."""
-    return tuple(Entry(fields) for fields in read_rules("catalog")["signature"])
+    return tuple(Entry(fields) for fields in load_data(__file__, "catalog")["signature"])

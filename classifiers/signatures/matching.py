@@ -4,11 +4,9 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from classifiers.facts import Environment, Signature
-from classifiers.kind import read_kind, reads_as_bug, shares_advice
 from classifiers.signatures.advice import choose_advice
 from classifiers.signatures.catalog import Entry, load_catalog
 from classifiers.signatures.custom import CustomSignature
-from classifiers.signatures.damaged import Letters
 from classifiers.signatures.patterns import Span, line_around
 from classifiers.signatures.stance import read_stance
 from classifiers.signatures.topics import read_topic
@@ -26,17 +24,13 @@ class Finding(NamedTuple):
 
 
 def match_signatures(
-    document: Document, environment: Environment, custom: Sequence[CustomSignature] = ()
+    document: Document, environment: Environment, custom: Sequence[CustomSignature], *, is_a_bug: bool
 ) -> tuple[Signature, ...]:
-    """Only a bug has signatures, except that a write-up of a cure lists the failures it cures as `mentioned`."""
+    """The failures that the issue names. Vague descriptions count only where it `is_a_bug` by its other words."""
     views = view_document(document)
     own = {signature.id: found for signature in custom if (found := _match_custom(signature, views))}
-    findings = [finding for finding in _find_all(views, vague=reads_as_bug(document)) if finding.entry.id not in own]
-    signatures = (*own.values(), *(_signature(finding, views, environment) for finding in findings))
-    kind = read_kind(document, signatures) if signatures else None
-    if kind == "info" and shares_advice(document):
-        return tuple(Signature(id=found.id, evidence=found.evidence, strength="mentioned") for found in signatures)
-    return signatures if kind == "bug" else ()
+    findings = [finding for finding in _find_all(views, vague=is_a_bug) if finding.entry.id not in own]
+    return (*own.values(), *(_signature(finding, views, environment) for finding in findings))
 
 
 def signatures_in_log(text: str) -> tuple[str, ...]:
@@ -47,8 +41,8 @@ def signatures_in_log(text: str) -> tuple[str, ...]:
 
 
 def _find_all(views: Views, *, vague: bool) -> list[Finding]:
-    catalog, letters = load_catalog(), Letters(views.log)
-    firm = _without_asides([found for entry in catalog if (found := _find(entry, views, letters))])
+    catalog = load_catalog()
+    firm = _without_asides([found for entry in catalog if (found := _find(entry, views))])
     if any(finding.strength == "message" for finding in firm):
         firm = [finding for finding in firm if not _is_stray_remark(finding, views)]
     hinted = _without_asides([found for entry in catalog if (found := _find_hint(entry, views, firm, vague))])
@@ -70,9 +64,8 @@ def _rereads(finding: Finding, other: Finding, views: Views) -> bool:
     return finding.span[0] < end and start < finding.span[1]
 
 
-def _find(entry: Entry, views: Views, letters: Letters) -> Finding | None:
-    damaged = letters.find(entry.phrases)
-    message = _best(entry, views, entry.messages.spans(views.log), "message") or _best(entry, views, damaged, "message")
+def _find(entry: Entry, views: Views) -> Finding | None:
+    message = _best(entry, views, entry.messages.spans(views.log), "message")
     if message and not message.aside:
         return message
     described = _best(entry, views, views.speech.spans(entry.descriptions), "described")

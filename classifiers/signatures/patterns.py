@@ -1,15 +1,13 @@
 """The pattern language of the rule files, compiled to RE2 on first use. `catalog.toml` explains it to authors."""
 
 import re
-import tomllib
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
+from classifiers.data_files import load_data
 from classifiers.signatures.screening import may_match
-from classifiers.signatures.sieve import Sieve, re2_options
 
 Span = tuple[int, int]
 
@@ -25,18 +23,13 @@ _REACH = 160
 _SCREENED_BYTES = 12_000
 
 
-@cache
-def read_rules(name: str) -> dict[str, Any]:
-    return tomllib.loads(Path(__file__).with_name(f"{name}.toml").read_text(encoding="utf-8"))
-
-
 def _expand(source: str) -> str:
     return _TERM.sub(lambda name: _term(name[1]), _LINE_BREAK.sub("|", source))
 
 
 @cache
 def _term(name: str) -> str:
-    return f"(?:{_expand(read_rules('language')['terms'][name])})"
+    return f"(?:{_expand(load_data(__file__, 'language')['terms'][name])})"
 
 
 def _may_match(source: str, text: bytes) -> bool:
@@ -45,21 +38,13 @@ def _may_match(source: str, text: bytes) -> bool:
 
 @lru_cache(maxsize=128)
 def _term_may_match(name: str, text: bytes) -> bool:
-    return _may_match(read_rules("language")["terms"][name], text)
+    return _may_match(load_data(__file__, "language")["terms"][name], text)
 
 
 class Patterns:
     """Alternatives, searched in one pass over lower-case UTF-8. By default each starts where a word starts."""
 
-    def __init__(
-        self,
-        sources: str | list[str],
-        *,
-        wraps: bool = False,
-        start: str = r"\b",
-        end: str = "",
-        sieve: Sieve | None = None,
-    ) -> None:
+    def __init__(self, sources: str | list[str], *, wraps: bool = False, start: str = r"\b", end: str = "") -> None:
         listed = [sources] if isinstance(sources, str) else sources
         self._sources = [source for source in listed if _AND not in source]
         self._combinations = [[shared(part, end) for part in source.split(_AND)] for source in listed if _AND in source]
@@ -67,15 +52,13 @@ class Patterns:
         self._start, self._end = start, end
         self._whole: Any = None
         self._screened: tuple[bytes, Any] | None = None
-        self._sieve = sieve
-        self._number = sieve.add(lambda: self._expression(self._sources)) if sieve and self._sources else -1
 
     def __bool__(self) -> bool:
         return bool(self._sources or self._combinations)
 
     def _program(self, text: bytes) -> Any:
         """Most processes read one issue, so for the first text only what could match it is compiled."""
-        if not self._sources or (self._sieve and self._sieve.rules_out(self._number, text)):
+        if not self._sources:
             return None
         if self._whole is None:
             if self._screened is None and len(text) <= _SCREENED_BYTES:
@@ -90,7 +73,12 @@ class Patterns:
             return None
         import re2
 
-        return re2.compile(self._expression(sources).encode(), re2_options())
+        options = re2.Options()
+        options.encoding = re2.Options.Encoding.LATIN1  # Bytes as they are: programs a third of the size.
+        options.never_capture = True
+        options.log_errors = False
+        options.max_mem = 32 << 20  # With the usual 8 MB, the largest patterns keep rebuilding their automaton.
+        return re2.compile(self._expression(sources).encode(), options)
 
     def _expression(self, sources: list[str]) -> str:
         # A word boundary means nothing before an anchor, or in a script that has no spaces.
@@ -138,7 +126,7 @@ def line_around(text: bytes, span: Span, reach: int = 400) -> Span:
 @cache
 def language(name: str) -> Patterns:
     """One of the lists in `language.toml`."""
-    return Patterns(read_rules("language")[name], wraps=name == "noise")
+    return Patterns(load_data(__file__, "language")[name], wraps=name == "noise")
 
 
 @cache

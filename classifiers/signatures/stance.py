@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from classifiers.prose.negation import is_denied, is_forbidden
 from classifiers.signatures.patterns import Span, language, line_around
 from classifiers.signatures.views import Views
 
@@ -28,9 +29,9 @@ def read_stance(views: Views, span: Span) -> Stance:
 
 
 def _is_denied(before: bytes, after: bytes) -> bool:
-    if language("denial_after").occur(after):
-        return True
-    return language("denial_before").occur(before) and not language("double_denial").occur(before)
+    words = " ".join(before.decode(errors="ignore").split())
+    is_imagined = language("imagined").occur(before) and not language("real_after_all").occur(before)
+    return language("denial_after").occur(after) or is_denied(f"{words} ") or (is_imagined and not is_forbidden(words))
 
 
 def _is_general_question(sentence: bytes) -> bool:

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from classifiers.signatures.patterns import Span, read_rules, shared
+from classifiers.data_files import load_data
+from classifiers.signatures.patterns import Span, shared
 from classifiers.signatures.stance import read_stance
 from classifiers.signatures.views import Views
 
@@ -16,7 +17,7 @@ def read_topic(views: Views) -> tuple[str, Span] | None:
     """The signature's id, and where the report gives a clue to it."""
     if len(views.speech.text) > _SHORT_BYTES or any(map(views.holds, _VETOES)):
         return None
-    clues = {name: _clues(topic, views) for name, topic in read_rules("topics").items()}
+    clues = {name: _clues(topic, views) for name, topic in load_data(__file__, "topics").items()}
     best, second, *_ = sorted(clues, key=lambda name: -len(clues[name]))
     if len(clues[best]) < _CLUES_NEEDED or len(clues[best]) == len(clues[second]):
         return None

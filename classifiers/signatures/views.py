@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from classifiers.prose.sentences import split_sentences
 from classifiers.signatures.patterns import Patterns, Span, language, line_around, shared
 from classifiers.text.blocks import Block, Document
 
@@ -26,7 +27,6 @@ _LINE_PREFIX = re.compile(
 _LONG_BLANK = re.compile(rb"[ \n][ \n]{23,}")
 _COMMENT = re.compile(rb"#[^\n]*")
 _LOG_TEXT_ENDS = re.compile(rb"[\n`]|\d\d:\d\d:\d\d|traceback \(|(?:runtime|value|type|import|attribute)error: ")
-_SENTENCE_END = re.compile(rb"[.?!](?<!e\.g\.)(?<!i\.e\.)(?<!vs\.) ")
 _SOFT_WRAP = re.compile(rb"\n(?<=[\w,'`]\n)(?=[a-z(`])|\n(?<=[^\n]{55}[\w,]\n)(?=[A-Z])")
 
 
@@ -111,7 +111,9 @@ def view_document(document: Document) -> Views:
     for wrap in _SOFT_WRAP.finditer(original, len(title) + 1):
         if prose[wrap.start() - 1] != ord(" "):
             prose[wrap.start()] = ord(" ")
-    sentences = _SENTENCE_END.sub(lambda end: end[0][:1] + b"\n", bytes(prose.translate(_MARKUP)))
+    # Latin-1 keeps one character to a byte, and so keeps the offsets.
+    *ended, last = split_sentences(prose.translate(_MARKUP).decode("latin-1"))
+    sentences = "\n".join([*(sentence[:-1] for sentence in ended), last]).encode("latin-1")
     return Views(original, len(title), _unwrappable(log), sentences, Speech(sentences), {})
 
 

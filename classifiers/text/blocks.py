@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from classifiers.issue import Issue
 from classifiers.text.cleaning import clean_text
 from classifiers.text.fences import Region, read_regions
-from classifiers.text.lines import PROMPT, heading_of, is_output, is_sentence
-from classifiers.text.patterns import Pattern
+from classifiers.text.lazy_regex import Pattern
+from classifiers.text.line_kinds import PROMPT, heading_of, is_output, is_sentence
 from classifiers.text.python import parse
-from classifiers.text.runs import BlockKind, Run, find_runs
+from classifiers.text.segments import BlockKind, Run, find_runs
 
 _OTHER_LANGUAGES = frozenset(
     "c c++ cc cpp cu cuda cmake diff patch java kotlin swift go rust js javascript ts typescript json yaml yml toml "  # noqa: SIM905

@@ -2,7 +2,7 @@
 
 import re
 
-from classifiers.text.patterns import Pattern
+from classifiers.text.lazy_regex import Pattern
 
 # The escape character itself is often lost or spelled out on the way into an issue.
 _TERMINAL_CODE = Pattern(

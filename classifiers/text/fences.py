@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
-from classifiers.text.lines import PROMPT, starts_code
-from classifiers.text.patterns import Pattern
+from classifiers.text.lazy_regex import Pattern
+from classifiers.text.line_kinds import PROMPT, starts_code
 
 _LOOKAHEAD = 100
 _MAX_QUOTE_DEPTH = 4

@@ -4,7 +4,7 @@ import ast
 import warnings
 from collections.abc import Sequence
 
-from classifiers.text.patterns import Pattern
+from classifiers.text.lazy_regex import Pattern
 
 MAX_SOURCE = 100_000
 """Characters. Longer code is not parsed."""

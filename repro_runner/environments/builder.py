@@ -10,6 +10,7 @@ from pathlib import Path
 
 from repro_runner.environments import ready_made
 from repro_runner.environments.bytecode import site_packages
+from repro_runner.environments.cache import EnvironmentCache, Stored
 from repro_runner.environments.catalog import Catalog, Selection
 from repro_runner.environments.index import FRESH_SECONDS, Index
 from repro_runner.environments.interpreters import Interpreter, Interpreters, prefix_mounts
@@ -18,9 +19,8 @@ from repro_runner.environments.planner import Plan, Planner, Tools
 from repro_runner.environments.ready_made import ReadyMade
 from repro_runner.environments.records import digest, read_record, write_record
 from repro_runner.environments.smoke import SmokeError, Subject, smoke_test
-from repro_runner.environments.store import Store, Stored
 from repro_runner.environments.uv import Uv
-from repro_runner.lab import BuildError, Built, NoIndexError, Progress, Runtime, Wanted
+from repro_runner.lab import BuildError, BuiltEnvironment, EnvironmentSpec, NoIndexError, Progress, Runtime
 from repro_runner.sandbox.bubblewrap import find_bubblewrap
 from repro_runner.sandbox.sandbox import Sandbox
 from repro_runner.settings import RunnerSettings
@@ -28,6 +28,8 @@ from repro_runner.settings import RunnerSettings
 # Every built environment appears here, so that no traceback tells where this machine keeps its state.
 MOUNT = Path("/env")
 BYTECODE = Path("/bytecode")
+# For each flavour of CUDA wheels, the newest first.
+OLDEST_DRIVERS = {"cuda13": 580, "cuda12": 525}
 PLANS_TRIED = 3
 SETTLED_SECONDS = 24 * 3600
 
@@ -38,7 +40,7 @@ class Builder:
         self.catalog = Catalog(settings.extra_packages)
         self.index = Index(settings.index_url, cache / "releases")
         self.interpreters = Interpreters(cache / "pythons", uv)
-        self.store = Store(cache, uv, int(settings.cache_gb * 2**30))
+        self.environments = EnvironmentCache(cache, uv, int(settings.cache_gb * 2**30))
         self._tools = Tools(self.index, uv, self.interpreters, settings.python_downloads)
         self._cache = cache
         self._settings = settings
@@ -53,7 +55,7 @@ class Builder:
     def own(self) -> ReadyMade:
         return self._inspect(Path(sys.executable))
 
-    def build(self, wanted: Wanted, progress: Progress) -> Built:
+    def build(self, wanted: EnvironmentSpec, progress: Progress) -> BuiltEnvironment:
         find_bubblewrap()
         selection = self.catalog.select(wanted.modules)
         if not read_pins(wanted.pins).keys().isdisjoint(selection.imported):
@@ -73,7 +75,7 @@ class Builder:
     def _inspect(self, python: Path) -> ReadyMade:
         return ready_made.inspect(python, self._private, self.catalog.gpu_only)
 
-    def _from_index(self, wanted: Wanted, selection: Selection, progress: Progress) -> Built:
+    def _from_index(self, wanted: EnvironmentSpec, selection: Selection, progress: Progress) -> BuiltEnvironment:
         flavours = self._flavours(wanted)
         memo = self._cache / "plans" / f"{digest(_key(wanted), selection, flavours, self._settings.index_url)}.json"
         settled = bool(wanted.as_of and wanted.as_of < datetime.now(UTC).date())
@@ -90,7 +92,7 @@ class Builder:
                 # A stand-in would hide that the reporter's own versions do not work together.
                 if len(essentials) > 1:
                     break
-                stored = self.store.obtain(plan.interpreter, plan.versions, progress, _title(plan, selection))
+                stored = self.environments.obtain(plan.interpreter, plan.versions, progress, _title(plan, selection))
                 try:
                     built = self._finish(plan, stored, wanted, selection, progress)
                 except SmokeError as error:
@@ -110,19 +112,21 @@ class Builder:
             return None
         minor, micro, path, prefix = record["interpreter"]
         python = Interpreter(minor, micro, Path(path), Path(prefix))
-        stored = self.store.find(python, record["versions"]) if python.path.exists() else None
+        stored = self.environments.find(python, record["versions"]) if python.path.exists() else None
         return (Plan(python, record["versions"], tuple(record["notes"]), record["exact"]), stored) if stored else None
 
-    def _flavours(self, wanted: Wanted) -> list[str]:
+    def _flavours(self, wanted: EnvironmentSpec) -> list[str]:
         if not wanted.cuda:
             return []
         driver = min((int(card.gpu.driver.partition(".")[0]) for card in self._sandbox.cards), default=sys.maxsize)
-        fitting = [flavour for flavour, oldest in self.catalog.drivers.items() if driver >= oldest]
+        fitting = [flavour for flavour, oldest in OLDEST_DRIVERS.items() if driver >= oldest]
         if not fitting:
             raise BuildError(f"This runner's NVIDIA driver, {driver}, is too old for any CUDA wheels on the index.")
         return sorted(fitting, key=lambda flavour: flavour != wanted.cuda)
 
-    def _finish(self, plan: Plan, stored: Stored, wanted: Wanted, selection: Selection, progress: Progress) -> Built:
+    def _finish(
+        self, plan: Plan, stored: Stored, wanted: EnvironmentSpec, selection: Selection, progress: Progress
+    ) -> BuiltEnvironment:
         python = plan.interpreter
         runtime = Runtime(
             python=MOUNT / "bin" / "python",
@@ -134,9 +138,13 @@ class Builder:
         subject = Subject(_title(plan, selection), runtime, stored.folder, MOUNT)
         smoke_test(self._sandbox, subject, selection, wanted, progress)
         versions = {"python": python.version, **plan.versions}
-        return Built(stored.venv / "bin" / "python", versions, selection.imported, plan.notes, plan.exact, runtime)
+        return BuiltEnvironment(
+            stored.venv / "bin" / "python", versions, selection.imported, plan.notes, plan.exact, runtime
+        )
 
-    def _from_ready_made(self, match: ReadyMade, wanted: Wanted, selection: Selection, progress: Progress) -> Built:
+    def _from_ready_made(
+        self, match: ReadyMade, wanted: EnvironmentSpec, selection: Selection, progress: Progress
+    ) -> BuiltEnvironment:
         folder = self._cache / "ready-made" / digest(match.runtime.python, match.versions)
         (folder / "bytecode").mkdir(parents=True, exist_ok=True)
         runtime = match.runtime
@@ -148,14 +156,14 @@ class Builder:
         notes = (f"The run used {title}, not an environment built for it.", *match.differences(wanted, selection))
         # With no pins the latest is wanted, and nothing says that what is installed is the latest.
         exact = bool(wanted.pins) and not match.moved(wanted, selection)
-        return Built(runtime.python, match.versions, selection.imported, notes, exact, runtime)
+        return BuiltEnvironment(runtime.python, match.versions, selection.imported, notes, exact, runtime)
 
 
-def _key(wanted: Wanted) -> list[object]:
+def _key(wanted: EnvironmentSpec) -> list[object]:
     return [read_pins(wanted.pins), wanted.python, wanted.cuda, wanted.as_of, dict(wanted.overrides)]
 
 
-def _overridden(plan: Plan, wanted: Wanted) -> Plan:
+def _overridden(plan: Plan, wanted: EnvironmentSpec) -> Plan:
     return replace(plan, versions={name: wanted.overrides.get(name, it) for name, it in plan.versions.items()})
 
 

@@ -1,28 +1,12 @@
-"""The allow-list: `packages.toml`, and whatever the operator adds."""
+"""The allow-list: the projects that have a profile, and whatever the operator adds."""
 
 import sys
-import tomllib
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
 
-from packaging.utils import canonicalize_name
-
+from classifiers.projects.project import Project
+from classifiers.projects.registry import all_projects, normalise
 from repro_runner.lab import BuildError
-
-
-@dataclass(frozen=True)
-class Package:
-    name: str
-    modules: Sequence[str]
-    needs: Sequence[str] = ()
-    companions: Sequence[str] = ()
-    oldest: str = "0"
-    smoke: str = ""
-    smoke_gpu: str = ""
-    warm: Sequence[str] = ()
-    gpu_only: Sequence[str] = ()
-    cuda: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -31,7 +15,7 @@ class Selection:
 
     imported: tuple[str, ...]
     """The one most likely at fault first."""
-    packages: tuple[Package, ...]
+    packages: tuple[Project, ...]
     """Those, and what they need."""
 
     @property
@@ -47,18 +31,15 @@ class Selection:
 
 class Catalog:
     def __init__(self, extra: Mapping[str, str]) -> None:
-        data = tomllib.loads(Path(__file__).with_name("packages.toml").read_text())
-        self.drivers: dict[str, int] = data["drivers"]
-        listed = {name: {"modules": [name.replace("-", "_")], **entry} for name, entry in data["packages"].items()}
-        # The operator's own come first: they are what the repository is about.
-        added: dict[str, Package] = {}
+        """`extra` gives the operator's own packages by module. They come first, as the likeliest subject."""
+        listed = {project.name: project for project in all_projects() if project.is_allowed}
+        added: dict[str, Project] = {}
         for module, spelling in extra.items():
-            name = canonicalize_name(spelling)
-            if name in listed:
-                listed[name]["modules"].append(module)
-            else:
-                added[name] = Package(name, [*(added[name].modules if name in added else ()), module])
-        self._packages = added | {name: Package(name, **entry) for name, entry in listed.items()}
+            name = normalise(spelling)
+            table = listed if name in listed else added
+            project = table.get(name) or Project(name, ())
+            table[name] = replace(project, modules=(*project.modules, module))
+        self._packages = added | listed
 
     @property
     def gpu_only(self) -> tuple[str, ...]:
@@ -75,6 +56,6 @@ class Catalog:
         if unknown := sorted(wanted.difference(*(package.modules for package in imported))):
             names = ", ".join(name[:40] if name.isidentifier() else "an invalid name" for name in unknown[:5])
             raise BuildError(f"The script imports {names}, which no package on this runner's allow-list provides.")
-        needed = {name for package in imported for name in (package.name, *package.needs)}
+        needed = {name for package in imported for name in (package.name, package.framework, *package.needs)}
         packages = tuple(package for package in self._packages.values() if package.name in needed)
         return Selection(tuple(package.name for package in imported), packages)

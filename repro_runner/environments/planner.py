@@ -9,12 +9,13 @@ from datetime import date, timedelta
 
 from packaging.version import Version
 
-from repro_runner.environments.catalog import Package, Selection
+from classifiers.projects.project import Project
+from repro_runner.environments.catalog import Selection
 from repro_runner.environments.index import Index, Wheels
 from repro_runner.environments.interpreters import OLDEST_MINOR, Interpreter, Interpreters
 from repro_runner.environments.pins import is_same, nearest, read_pins, read_python, why_missing
 from repro_runner.environments.uv import ConflictError, Uv
-from repro_runner.lab import BuildError, Wanted
+from repro_runner.lab import BuildError, EnvironmentSpec
 
 # The wheels of one release, and of its companions, can take a day or two to arrive.
 SETTLING = timedelta(days=2)
@@ -39,7 +40,7 @@ class Tools:
 
 
 class Planner:
-    def __init__(self, tools: Tools, wanted: Wanted, selection: Selection, flavours: Sequence[str]) -> None:
+    def __init__(self, tools: Tools, wanted: EnvironmentSpec, selection: Selection, flavours: Sequence[str]) -> None:
         """`flavours` are the kinds of CUDA wheels to choose from, best first; none for a CPU build."""
         self._tools = tools
         self._wanted = wanted
@@ -81,7 +82,11 @@ class Planner:
     def _sets_the_date(self, pins: Mapping[str, Wheels]) -> bool:
         """An old numpy says nothing of a reporter's jax, since people keep one for years."""
         suspect = [package for package in self._selection.packages if package.name in self._selection.imported[:1]]
-        return any(name in pins for package in suspect for name in (package.name, *package.needs, *package.companions))
+        return any(
+            name in pins
+            for package in suspect
+            for name in (package.name, package.framework, *package.needs, *package.companions)
+        )
 
     def _wheels(self, name: str) -> list[Wheels]:
         if name not in self._releases:
@@ -197,7 +202,7 @@ class Planner:
                 yield best
         yield versions
 
-    def _flavour(self, package: Package, pins: Mapping[str, Wheels]) -> str | None:
+    def _flavour(self, package: Project, pins: Mapping[str, Wheels]) -> str | None:
         if not (self._flavours and package.cuda):
             return None
         release = pins.get(package.name) or self._latest().get(package.name)

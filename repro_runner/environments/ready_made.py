@@ -13,7 +13,7 @@ from packaging.version import Version
 from repro_runner.environments.catalog import Selection
 from repro_runner.environments.interpreters import prefix_mounts
 from repro_runner.environments.pins import is_same, read_pins, read_python
-from repro_runner.lab import BuildError, Runtime, Wanted
+from repro_runner.lab import BuildError, EnvironmentSpec, Runtime
 
 PROBE = """
 import json, site, sys
@@ -37,7 +37,7 @@ class ReadyMade:
         )
         return any(source.is_dir() and not (source / "__pycache__").exists() for source in sources)
 
-    def moved(self, wanted: Wanted, selection: Selection) -> dict[str, Version]:
+    def moved(self, wanted: EnvironmentSpec, selection: Selection) -> dict[str, Version]:
         """The pins of essential packages that it does not meet."""
         pins = read_pins(wanted.pins)
         present = (name for name in selection.essential if name in pins and name in self.versions)
@@ -49,7 +49,7 @@ class ReadyMade:
         words = {word.replace("cuda", "cu") for name in self.versions for word in name.split("-")}
         return {f"cuda{word[2:]}" for word in words if word.startswith("cu") and word[2:].isdecimal()}
 
-    def differences(self, wanted: Wanted, selection: Selection) -> list[str]:
+    def differences(self, wanted: EnvironmentSpec, selection: Selection) -> list[str]:
         moved = self.moved(wanted, selection)
         notes = [f"{name} {self.versions[name]} stands in for {moved[name]}." for name in selection.leaders(moved)]
         theirs = read_python(wanted.python)
@@ -86,7 +86,7 @@ def inspect(python: Path, private: Sequence[Path], gpu_only: tuple[str, ...]) ->
     return ReadyMade(runtime, {"python": version, **dict(sorted(versions.items()))})
 
 
-def closest(candidates: Sequence[ReadyMade], wanted: Wanted, selection: Selection) -> ReadyMade | None:
+def closest(candidates: Sequence[ReadyMade], wanted: EnvironmentSpec, selection: Selection) -> ReadyMade | None:
     """Of those that have the imported packages: one that suits the device, nearest the pins, or else the newest."""
     pins = read_pins(wanted.pins)
 

@@ -2,13 +2,12 @@
 
 import hashlib
 import json
-import os
-import tempfile
 import time
 from pathlib import Path
 from typing import Any
 
 from classifiers.errors import TriageError
+from repro_runner.atomic import replacing
 
 FORMAT = 1
 
@@ -33,7 +32,5 @@ def read_record(path: Path, max_age: float | None = None) -> Any:
 
 def write_record(path: Path, content: object) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".draft-")
-    with os.fdopen(descriptor, "w") as file:
-        json.dump({"format": FORMAT, "content": content}, file)
-    Path(draft).replace(path)
+    with replacing(path) as draft:
+        draft.write_text(json.dumps({"format": FORMAT, "content": content}))

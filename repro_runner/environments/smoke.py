@@ -9,7 +9,7 @@ from repro_runner.environments.bytecode import adopt_bytecode
 from repro_runner.environments.catalog import Selection
 from repro_runner.environments.records import digest, read_record, write_record
 from repro_runner.job import Limits
-from repro_runner.lab import BuildError, Execution, Progress, Runtime, Trial, Wanted
+from repro_runner.lab import BuildError, EnvironmentSpec, Execution, Progress, RunRequest, Runtime
 from repro_runner.locks import Lock
 from repro_runner.sandbox.sandbox import Sandbox, imported_modules
 from repro_runner.sandbox.view import OUTBOX
@@ -57,7 +57,9 @@ class Subject:
     """The mount that gains the bytecode of whatever the test imports."""
 
 
-def smoke_test(sandbox: Sandbox, subject: Subject, selection: Selection, wanted: Wanted, progress: Progress) -> None:
+def smoke_test(
+    sandbox: Sandbox, subject: Subject, selection: Selection, wanted: EnvironmentSpec, progress: Progress
+) -> None:
     """Runs again only to compile new modules. On a machine with no GPU, a CUDA build is tested on the CPU."""
     # A planted fault is meant to break the GPU, so such an environment need only work on the CPU.
     needs_gpu = wanted.cuda and not wanted.overrides and any(package.smoke_gpu for package in selection.packages)
@@ -72,7 +74,9 @@ def smoke_test(sandbox: Sandbox, subject: Subject, selection: Selection, wanted:
         progress(f"Checking {subject.title}")
         script = checks + WARM_UP.format(report=OUTBOX / REPORT, modules=modules)
         with tempfile.TemporaryDirectory(dir=subject.folder) as outbox:
-            execution = sandbox.run(subject.runtime, Trial(script, "gpu" if cards else "cpu", LIMITS), Path(outbox))
+            execution = sandbox.run(
+                subject.runtime, RunRequest(script, "gpu" if cards else "cpu", LIMITS), Path(outbox)
+            )
             report = Path(outbox, REPORT)
             if report.is_symlink() or not report.is_file():
                 raise SmokeError(f"A basic check of {subject.title} fails here: {_cause(execution)}")

@@ -6,9 +6,10 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from repro_runner.checks.values.printed import VALUE
+
 _OWN_METADATA = re.compile(r"^# /// script\n(?:#.*\n)*?# ///\n", re.MULTILINE)
 _WARNING = "# This is the reporter's code. Read it before you run it outside a sandbox."
-_VALUE = r"-?(?:\d+\.?\d*(?:e[+-]?\d+)?|\b(?:nan|inf|true|false)\b)"
 _TEST = """\
 import os
 import re
@@ -67,7 +68,7 @@ def regression_test(case: Case) -> str:
     is_plain = "'''" not in case.script and "\\" not in case.script and case.script.endswith("\n")
     script = f"'''\\\n{case.script}'''" if is_plain else f"(\n{lines})"
     template = _TEST if case.wrong_output is not None else _ONLY_FOR_VALUES.sub("", _TEST)
-    body = template.format(value=_VALUE, script=script, variables=dict(case.variables), seconds=case.seconds)
+    body = template.format(value=VALUE.pattern, script=script, variables=dict(case.variables), seconds=case.seconds)
     return "\n".join([*_preamble(case), body + "".join(f"    {line}\n" for line in _assertions(case))])
 
 
@@ -96,7 +97,7 @@ def _assertions(case: Case) -> list[str]:
 
 def _look_alike(right: str, wrong: str) -> bool:
     """A tolerance would miss a last digit, the sign of a zero, or a data type."""
-    ours, theirs = (re.findall(_VALUE, text.lower()) for text in (right, wrong))
+    ours, theirs = (VALUE.findall(text.lower()) for text in (right, wrong))
     return len(ours) == len(theirs) and all(
         a == b or (a[-1].isdigit() and b[-1].isdigit() and math.isclose(float(a), float(b), rel_tol=1e-3))
         for a, b in zip((value.rstrip(".") for value in ours), (value.rstrip(".") for value in theirs), strict=True)

@@ -1,4 +1,4 @@
-"""Runs trials: each in a sandbox of its own, or many forked in one."""
+"""Runs scripts: each in a sandbox of its own, or many forked in one."""
 
 import ast
 import sys
@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from repro_runner.lab import Execution, NoSandboxError, Runtime, Trial, WarmRun
+from repro_runner.lab import Execution, NoSandboxError, RunRequest, Runtime, WarmRun
 from repro_runner.sandbox.gpus import Card, find_cards, take_turn
 from repro_runner.sandbox.session import Session
 from repro_runner.sandbox.view import View
@@ -22,21 +22,21 @@ class Sandbox:
     def cards(self) -> tuple[Card, ...]:
         return find_cards()
 
-    def run(self, runtime: Runtime, trial: Trial, outbox: Path | None = None) -> Execution:
-        with _turn(self._cards_for(trial)) as card:
-            view = View(runtime, trial, card, self._private, outbox)
+    def run(self, runtime: Runtime, request: RunRequest, outbox: Path | None = None) -> Execution:
+        with _turn(self._cards_for(request)) as card:
+            view = View(runtime, request, card, self._private, outbox)
             with closing(Session(view)) as session:
-                return session.run(trial.script, trial.limits.run_seconds)
+                return session.run(request.script, request.limits.run_seconds)
 
     @contextmanager
-    def warm(self, runtime: Runtime, trial: Trial) -> Iterator[WarmRun]:
-        with _turn(self._cards_for(trial)) as card:
-            view = View(runtime, trial, card, self._private)
+    def warm(self, runtime: Runtime, request: RunRequest) -> Iterator[WarmRun]:
+        with _turn(self._cards_for(request)) as card:
+            view = View(runtime, request, card, self._private)
         with closing(_Forker(view)) as forker:
             yield forker.run
 
-    def _cards_for(self, trial: Trial) -> Sequence[Card]:
-        return self.cards if trial.device == "gpu" else ()
+    def _cards_for(self, request: RunRequest) -> Sequence[Card]:
+        return self.cards if request.device == "gpu" else ()
 
 
 class _Forker:
@@ -44,7 +44,7 @@ class _Forker:
 
     def __init__(self, view: View) -> None:
         self._view = view
-        self._preload = imported_modules(view.trial.script)
+        self._preload = imported_modules(view.request.script)
         self._session: Session | None = None
         self._one_at_a_time = threading.Lock()
 
@@ -55,7 +55,7 @@ class _Forker:
             if not (self._session and self._session.reusable):
                 self.close()
                 self._session = self._start()
-            return self._session.run(script, min(seconds, self._view.trial.limits.run_seconds), fork=fork)
+            return self._session.run(script, min(seconds, self._view.request.limits.run_seconds), fork=fork)
 
     def close(self) -> None:
         if self._session:

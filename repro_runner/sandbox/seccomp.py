@@ -2,11 +2,10 @@
 
 import errno
 import struct
-import tomllib
 from functools import cache
-from pathlib import Path
 from typing import Any
 
+from classifiers.data_files import load_data
 from repro_runner.lab import NoSandboxError
 
 # The column in the table of calls, and the AUDIT_ARCH value.
@@ -23,7 +22,7 @@ def compile_filter(machine: str) -> bytes:
     if machine not in MACHINES:
         raise NoSandboxError(f"The sandbox needs an x86_64 or aarch64 machine, and this one is {machine}.")
     column, architecture = MACHINES[machine]
-    table = tomllib.loads(Path(__file__).with_name("syscalls.toml").read_text())
+    table = load_data(__file__, "syscalls")
     program = [
         _step(LOAD, ARCHITECTURE),
         _step(IF_EQUAL, architecture, yes=1),

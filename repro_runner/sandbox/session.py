@@ -36,11 +36,11 @@ class Session:
                 self._process = self._start(view, theirs, bool(preload))
             stack.callback(self._stop)
             self._replies = stack.enter_context(self._channel.makefile("rb"))
-            trial = view.trial
+            request = view.request
             setup = {
-                "limits": dict(trial.limits),
+                "limits": dict(request.limits),
                 "gpu": bool(view.card),
-                "collect": trial.collect,
+                "collect": request.collect,
                 "preload": [*preload],
             }
             try:
@@ -91,9 +91,9 @@ class Session:
                 start_new_session=True,
             )
 
-    def _ask(self, request: dict[str, Any], seconds: float) -> dict[str, Any]:
+    def _ask(self, message: dict[str, Any], seconds: float) -> dict[str, Any]:
         self._channel.settimeout(seconds)
-        self._channel.sendall(marshal.dumps(request, MARSHAL_VERSION))
+        self._channel.sendall(marshal.dumps(message, MARSHAL_VERSION))
         line = self._replies.readline()
         if not line.endswith(b"\n"):
             raise ConnectionResetError

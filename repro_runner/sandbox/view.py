@@ -9,8 +9,9 @@ from fnmatch import fnmatch
 from functools import cache
 from pathlib import Path
 
+from classifiers.projects.registry import gathered
 from classifiers.repro.variables import allowed_variables
-from repro_runner.lab import Runtime, Trial
+from repro_runner.lab import RunRequest, Runtime
 from repro_runner.sandbox.gpus import Card, driver_folders, library_path
 
 HERE = Path(__file__).parent
@@ -25,8 +26,6 @@ SYSTEM = (
 )
 GPU_SYSTEM = ("sys/bus/pci", "sys/devices/pci*", "sys/devices/system/memory", "sys/module/nvidia*")
 TOOLKITS = ("usr/local/cuda*", "opt/cuda")
-# A GPU reporter's choice would break the control run on the CPU.
-CHOOSE_A_DEVICE = ("JAX_PLATFORMS", "JAX_PLATFORM_NAME")
 VARIABLES = {
     "HOME": "/tmp",
     "USER": "repro",
@@ -41,7 +40,7 @@ VARIABLES = {
 @dataclass(frozen=True)
 class View:
     runtime: Runtime
-    trial: Trial
+    request: RunRequest
     card: Card | None
     private: Sequence[Path]
     """Host folders that stay hidden even where they lie inside something that is shown."""
@@ -50,7 +49,7 @@ class View:
 
     def arguments(self, can_size: bool) -> list[str]:
         # The supervisor enforces the disk limit. This only backs it up, so that a script never sees a full disk.
-        limits = self.trial.limits
+        limits = self.request.limits
         size = ["--size", str((limits.disk_mb + limits.memory_mb) << 20)] if can_size else []
         words: list[str | Path] = ["--proc", "/proc", "--dev", "/dev"]
         words += [*size, "--tmpfs", "/dev/shm", *size, "--tmpfs", "/tmp"]
@@ -68,14 +67,15 @@ class View:
     def variables(self) -> dict[str, str]:
         python_path = list(self.runtime.python_path)
         programs = [self.runtime.python.parent, Path("/usr/bin"), Path("/bin")]
-        theirs = allowed_variables(self.trial.variables)
+        theirs = allowed_variables(self.request.variables)
         ours = VARIABLES | {"PYTHONPYCACHEPREFIX": str(self.runtime.bytecode or "")}
         if self.card:
             python_path.append(TOOLS / "inside" / "hooks")
             programs += [toolkit / "bin" for toolkit in self._toolkits()]
             ours |= {"CUDA_VISIBLE_DEVICES": self.card.uuid, "LD_LIBRARY_PATH": _joined(self._library_folders())}
         else:
-            theirs = {name: value for name, value in theirs.items() if name not in CHOOSE_A_DEVICE}
+            # A GPU reporter's choice would break the control run on the CPU.
+            theirs = {name: value for name, value in theirs.items() if name not in gathered("device_variables")}
         ours |= {"PATH": _joined(programs), "PYTHONPATH": _joined(python_path)}
         return {name: value for name, value in ours.items() if value} | theirs
 
@@ -106,8 +106,8 @@ class View:
             unwanted += [
                 path for folder in folders for pattern in self.runtime.gpu_only for path in folder.glob(pattern)
             ]
-        if self.trial.masked_libraries:
-            unwanted += _libraries(mounts.values(), self.trial.masked_libraries)
+        if self.request.masked_libraries:
+            unwanted += _libraries(mounts.values(), self.request.masked_libraries)
         real = {inside: host.resolve() for inside, host in mounts.items() if not _is_usr_link(host)}
         for path in map(Path.resolve, unwanted):
             for inside, host in real.items():

@@ -3,46 +3,39 @@
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal
 
 from packaging.version import InvalidVersion, Version
 
+from classifiers.projects.registry import foundations
+from repro_runner.context import OutOfTimeError
 from repro_runner.lab import BuildError, NoIndexError
+from repro_runner.replay.start import Start
 from repro_runner.result import Boundary, Result, Run
-from repro_runner.search.budget import BudgetSpentError
+from repro_runner.revisions import Pinned
 from repro_runner.search.edge import Edge, find_edge
-from repro_runner.search.start import Start, noting, trimmed
-from repro_runner.verdict.wanted import wanted_latest
 
 Direction = Literal["earlier", "later"]
 Pins = Mapping[str, str]
-# A script leans on these whether or not it imports them.
-_FOUNDATIONS = ("jax", "torch", "tensorflow", "numpy", "scipy")
 _ANSWERS = {"same-failure": True, "passed": False}
 
 
 def bisect(start: Start) -> Result:
-    result = start.result
     if not start.built.packages:
-        return noting(result, "There is nothing to bisect: the script imports no package.")
+        return start.ended((), "There is nothing to bisect: the script imports no package.")
     earlier, later = _Search(start, "earlier"), _Search(start, "later")
     still_fails = start.run.role == "latest" or any(
-        run.role == "latest" and run.outcome == "same-failure" for run in result.runs
+        run.role == "latest" and run.outcome == "same-failure" for run in start.result.runs
     )
     try:
         with ThreadPoolExecutor(1) as pool:
             forward = None if still_fails else pool.submit(later.find)
             first_bad, first_fixed = earlier.find(), forward.result() if forward else None
     except (NoIndexError, BuildError) as error:
-        return noting(result, f"Bisection needs the list of releases. {error}")
-    update = {
-        "reason": _reason(start, first_bad, first_fixed),
-        "runs": (*result.runs, *map(trimmed, earlier.runs + later.runs)),
-        "first_bad": first_bad,
-        "first_fixed": first_fixed,
-    }
-    return noting(result.model_copy(update=update), *earlier.notes, *later.notes)
+        return start.ended((), f"Bisection needs the list of releases. {error}")
+    found = {"reason": _reason(start, first_bad, first_fixed), "first_bad": first_bad, "first_fixed": first_fixed}
+    return start.ended(earlier.runs + later.runs, *earlier.notes, *later.notes, **found)
 
 
 def _reason(start: Start, first_bad: Boundary | None, first_fixed: Boundary | None) -> str:
@@ -78,7 +71,7 @@ class _Search:
         if not walk.edge.is_exact:
             self.notes += self._unsettled(walk)
             return None
-        with suppress(BudgetSpentError):
+        with suppress(OutOfTimeError):
             if boundary := self._attribute(walk):
                 return boundary
         self.notes.append(self._jointly(walk))
@@ -102,7 +95,7 @@ class _Search:
 
     def _others_that_moved(self, walk: _Walk) -> list[str]:
         bad, good = (walk.seen[walk.edge.last_bad + step].versions for step in (0, 1))
-        names = dict.fromkeys((*self.start.built.packages, *_FOUNDATIONS))
+        names = dict.fromkeys((*self.start.built.packages, *(project.name for project in foundations())))
         return [
             name for name in names if name != walk.package and name in bad.keys() & good and bad[name] != good[name]
         ]
@@ -118,12 +111,12 @@ class _Search:
                 seen[position] = run
             return _answer(run)
 
-        working = self.start.job.environment.working.get(package, ())
+        working = self.start.context.job.environment.working.get(package, ())
         hints = [position for position, version in enumerate(releases) if version in working]
         return _Walk(package, releases, find_edge(len(releases) - 1, probe, hints), seen)
 
     def _releases(self, package: str, origin: str) -> list[str]:
-        known = [release.version for release in self.start.lab.releases(package, self.start.job.as_of)]
+        known = [release.version for release in self.start.context.lab.releases(package, self.start.context.job.as_of)]
         try:
             here = Version(Version(origin).public)
         except InvalidVersion:
@@ -134,8 +127,8 @@ class _Search:
 
     def _run(self, pins: Pins) -> Run | None:
         start = self.start
-        wanted = replace(wanted_latest(start.job, start.lab), pins=pins, python=start.built.versions["python"])
-        built = start.build(wanted)
+        start.context.require_time()
+        built = start.context.build_exactly(Pinned(pins, start.built.versions["python"]))
         if built is None or any(built.versions.get(name) != version for name, version in pins.items()):
             return None
         self.runs.append(start.rerun(built, "search"))

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
-from repro_runner.search.budget import BudgetSpentError
+from repro_runner.context import OutOfTimeError
 
 Probe = Callable[[int], bool | None]
 
@@ -46,7 +46,7 @@ def find_edge(last: int, probe: Probe, hints: Iterable[int] = ()) -> Edge:
                 known[position] = _reconcile(known[position], probe(position))
             else:
                 return edge
-    except BudgetSpentError:
+    except OutOfTimeError:
         edge = _edge(known)
         return Edge(edge.last_bad, edge.first_good, finished=False)
 

@@ -1,30 +1,28 @@
 """Tries the usual switches on a failure that showed, and the usual faults on a script that passed."""
 
-import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
-from importlib.resources import files
+from itertools import chain
 from typing import Literal
 
 from packaging.version import Version
 from pydantic import ConfigDict
 
 from classifiers.model import Model
+from classifiers.projects.project import Project
+from classifiers.projects.registry import projects_among
 from classifiers.signatures.matching import signatures_in_log
+from repro_runner.context import OutOfTimeError
 from repro_runner.job import Device, Job
-from repro_runner.lab import Built, NoIndexError
+from repro_runner.lab import BuiltEnvironment, NoIndexError
+from repro_runner.replay.start import Start
 from repro_runner.result import Experiment, Result, Run
-from repro_runner.search.budget import BudgetSpentError
-from repro_runner.search.start import Start, trimmed
-from repro_runner.verdict.wanted import wanted_reported
-
-_FLAVOURS = ("cuda12", "cuda13")
+from repro_runner.revisions import Pinned
 
 
 class Change(Model):
-    """One entry of `classifiers/signatures/experiments.toml`, which explains the keys."""
+    """One of a profile's workarounds or faults. JAX's profile explains the keys."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -37,23 +35,25 @@ class Change(Model):
     change: Literal["cpu", "other-cuda", "skewed-plugin"] | None = None
 
 
-@cache
-def load_changes() -> dict[str, tuple[Change, ...]]:
-    text = files("classifiers.signatures").joinpath("experiments.toml").read_text(encoding="utf-8")
-    return {kind: tuple(map(Change.model_validate, entries)) for kind, entries in tomllib.loads(text).items()}
+def known_changes(projects: Sequence[Project], kind: Literal["workaround", "fault"]) -> list[Change]:
+    tables = (project.workarounds if kind == "workaround" else project.faults for project in projects)
+    return [Change.model_validate(change) for change in chain.from_iterable(tables)]
 
 
 def changes_for(job: Job, run: Run) -> list[Change]:
     """What is worth trying after this run."""
-    if "jax" not in run.versions or run.outcome not in ("same-failure", "passed"):
+    if run.outcome not in ("same-failure", "passed"):
         return []
     has_failed = run.outcome == "same-failure"
     signatures = set(job.signatures if has_failed else job.signatures[:1])
     if has_failed:
-        signatures |= {*signatures_in_log(run.output), *(["wrong-result"] if job.symptom.wrong_values else [])}
+        signatures |= {
+            *signatures_in_log(run.output),
+            *(["wrong-result"] if job.symptom.wrong_values else []),
+        }
     return [
         change
-        for change in load_changes()["workaround" if has_failed else "fault"]
+        for change in known_changes(projects_among(run.versions), "workaround" if has_failed else "fault")
         if (not change.signatures or signatures.intersection(change.signatures))
         and change.device in (None, run.device)
         and (not change.script or any(word in job.script for word in change.script))
@@ -61,18 +61,17 @@ def changes_for(job: Job, run: Run) -> list[Change]:
 
 
 def experiment(start: Start) -> Result:
-    result = start.result
-    runs, found = list(result.runs), list(result.experiments)
-    with suppress(BudgetSpentError):
-        for change in changes_for(start.job, start.run):
-            start.budget.check()
+    runs, found = [], list(start.result.experiments)
+    with suppress(OutOfTimeError):
+        for change in changes_for(start.context.job, start.run):
+            start.context.require_time()
             run = _already_run(start, change) or _try(start, change)
             if run is None:
                 continue
-            runs += [] if run in runs else [trimmed(run)]
+            runs += [] if run in start.result.runs else [run]
             if (finding := _finding(start, change, run)) and finding not in found:
                 found.append(finding)
-    return result.model_copy(update={"runs": tuple(runs), "experiments": tuple(found)})
+    return start.ended(runs, experiments=tuple(found))
 
 
 def _already_run(start: Start, change: Change) -> Run | None:
@@ -89,36 +88,42 @@ def _try(start: Start, change: Change) -> Run | None:
     built = None if change.change == "cpu" else _other_wheels(start, change) if change.change else start.built
     if built is None:
         return None
-    variables, masks = change.variables, change.masks
-    return start.rerun(built, "experiment", variables=variables, masked_libraries=masks, variation=change.name)
+    request = replace(start.context.request(change.variables), masked_libraries=change.masks)
+    return start.rerun(built, "experiment", request, change.name)
 
 
-def _other_wheels(start: Start, change: Change) -> Built | None:
-    versions = start.built.versions
-    flavour = _flavour(versions)
-    if flavour is None:
+def _other_wheels(start: Start, change: Change) -> BuiltEnvironment | None:
+    """The same releases, with the other CUDA major's wheels or with the next release's plugin."""
+    context, versions = start.context, start.built.versions
+    if not (found := _cuda_flavour(versions)):
         return None
+    project, flavour = found
     # The versions that were run, which are not the reported ones where only the latest release fails.
-    pins = {name: versions[name] for name in (*start.built.packages, "jax", "jaxlib")}
-    wanted = replace(wanted_reported(start.job, start.lab), pins=pins)
+    pins = {name: versions[name] for name in (*start.built.packages, project.name, *project.companions)}
     if change.change == "other-cuda":
-        other = next(name for name in _FLAVOURS if name != flavour)
-        built = start.build(replace(wanted, cuda=other))
-        return built if built and _flavour(built.versions) == other else None
+        other = next((name for name in project.cuda if name != flavour), None)
+        built = other and context.build_exactly(Pinned(pins, cuda=other))
+        return built if built and _cuda_flavour(built.versions) == (project, other) else None
     try:
-        releases = start.lab.releases("jax", start.job.as_of)
+        releases = context.lab.releases(project.name, context.job.as_of)
     except NoIndexError:
         return None
-    later = next((it.version for it in releases if Version(it.version) > Version(versions["jaxlib"])), None)
+    installed = min(Version(versions[name]) for name in (project.name, *project.companions))
+    later = next((it.version for it in releases if Version(it.version) > installed), None)
     if later is None:
         return None
-    plugin = {f"jax-{flavour}-{part}": later for part in ("plugin", "pjrt")}
-    built = start.build(replace(wanted, overrides=plugin))
-    return built if built and plugin.items() <= built.versions.items() else None
+    plugins = dict.fromkeys(project.cuda[flavour]["plugins"], later)
+    built = context.build_exactly(Pinned(pins, overrides=plugins))
+    return built if built and plugins.items() <= built.versions.items() else None
 
 
-def _flavour(versions: Mapping[str, str]) -> str | None:
-    return next((flavour for flavour in _FLAVOURS if f"jax-{flavour}-plugin" in versions), None)
+def _cuda_flavour(versions: Mapping[str, str]) -> tuple[Project, str] | None:
+    """The project whose CUDA plugin is installed, and that plugin's flavour."""
+    for project in projects_among(versions):
+        for flavour, wheels in project.cuda.items():
+            if versions.keys() & wheels.get("plugins", ()):
+                return project, flavour
+    return None
 
 
 def _finding(start: Start, change: Change, run: Run) -> Experiment | None:
@@ -127,7 +132,7 @@ def _finding(start: Start, change: Change, run: Run) -> Experiment | None:
         setting = " ".join(f"{name}={value}" for name, value in change.variables.items())
         cured = run.outcome == "passed"
         return Experiment(kind="workaround", name=change.name, setting=setting or None) if cured else None
-    signature = start.job.signatures[0]
+    signature = start.context.job.signatures[0]
     if run.outcome == "same-failure" or (run.outcome != "passed" and signature in signatures_in_log(run.output)):
         name = f"it passes on a healthy stack, and fails with the same signature (`{signature}`) {change.name}"
         return Experiment(kind="lead", name=name)

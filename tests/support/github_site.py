@@ -11,10 +11,10 @@ from pathlib import Path
 
 from sqlalchemy import select
 
+from bot.app.events import key_of
 from bot.database.engine import open_database
 from bot.database.tables import run_jobs
-from bot.runs.tokens import create_token
-from bot.service.events import subject_of
+from bot.run_queue.tokens import create_token
 from repro_runner.job import Job
 from tests.support.github import APP_ID, INSTALLATIONS, WEBHOOK_SECRET, free_port, private_key, run_emulator
 from tests.support.github_proxy import PATIENCE_SECONDS, exchange, run_proxy
@@ -203,22 +203,22 @@ class Backstage:
         return [(row.task, row.state) for row in self.rows(run_jobs, run_jobs.c.subject == subject_for(issue))]
 
     def claim(self):
-        offer = json.loads(self._call("claim", {"host": "tests"})[1])
+        offer = json.loads(self.call("claim", {"host": "tests"})[1])
         return offer["lease"], Job.model_validate(offer["job"])
 
     def finish(self, lease, **result):
-        return self._call("result", {"lease": lease, "result": result})[0]
+        return self.call("result", {"lease": lease, "result": result})[0]
 
     def run_next(self, verdict="reproduced", reason="Reproduced by the test.", **result):
         lease, job = self.claim()
         assert self.finish(lease, verdict=verdict, reason=reason, **result) == 204
         return job
 
-    def _call(self, route, message):
+    def call(self, route, message):
         headers = {"Authorization": f"Bearer {self._token}"}
         status, _, body = exchange(self.server.url, "POST", f"/runner/v1/{route}", json.dumps(message), headers)
         return status, body
 
 
 def subject_for(issue):
-    return subject_of(INSTALLATIONS[issue.repo.name.partition("/")[0]], issue.repo.id, issue.number)
+    return key_of(INSTALLATIONS[issue.repo.name.partition("/")[0]], issue.repo.id, issue.number)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from flask import Flask
 from werkzeug.serving import make_server
 
-from bot.remote.protocol import Machine
+from bot.runner.protocol import Machine
 from classifiers.facts import Environment
 from repro_runner.job import Job
 from repro_runner.result import Result, Run

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
 
-from repro_runner.search.budget import BudgetSpentError
+from repro_runner.context import OutOfTimeError
 from repro_runner.search.shrink import expressions, statements
 from repro_runner.search.shrink.tree import render, unbound_names
 
@@ -28,7 +28,7 @@ _ALL_PASSES: tuple[Pass, ...] = (
 def shrink(script: str, still_fails: Callable[[str], bool | None], *, keep_values: bool = False) -> list[str]:
     """Each smaller script that still failed, the smallest last. `keep_values` removes whole statements only."""
     reducer = _Reducer(script, still_fails)
-    with suppress(BudgetSpentError):
+    with suppress(OutOfTimeError):
         # A list, so that every pass gets its turn in each round.
         while any([reducer.apply(way) for way in (_STATEMENT_PASSES if keep_values else _ALL_PASSES)]):  # noqa: C419
             pass

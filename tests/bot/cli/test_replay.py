@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from bot.history.folder import HistoryFolder
 from tests.support.lab import LAB_HOME
 from tests.support.tools import TRIAGE, require_program
 
@@ -92,6 +93,21 @@ def test_a_local_policy_adds_a_signature(tmp_path):
     assert triage("config", "check", policy).returncode == 0
     done = triage("replay", "-", "--json", "--config", policy, text="It fails\n\n```\nFluxError: 88\n```")
     assert json.loads(done.stdout)["signatures"][0]["id"] == "flux"
+
+
+def test_a_policy_that_lets_nobody_run_holds_at_the_terminal_too(tmp_path):
+    (policy := tmp_path / "triage.yml").write_text("run: {who: nobody}")
+    report = json.loads(triage("replay", EXAMPLE, "--json", "--config", policy).stdout)
+    assert (report["verdict"], report["reason"]) == ("not-run", "This repository's policy runs no scripts.")
+
+
+def test_a_damaged_history_is_named(tmp_path):
+    folder = HistoryFolder.of(tmp_path, "acme/widgets")
+    folder.path.mkdir(parents=True)
+    for path in (folder.issues, folder.index):
+        path.write_text("damaged")
+    done = triage("replay", EXAMPLE, "--no-run", "--repo", "acme/widgets", TRIAGE_HOME=str(tmp_path), COLUMNS="500")
+    assert folder.issues.name in done.stdout.partition("History")[2]
 
 
 def test_export_writes_a_pinned_script_and_the_hlo_of_a_crash(tmp_path):

@@ -1,11 +1,11 @@
 import re
+from dataclasses import replace
 
-import pytest
 from markdown_it import MarkdownIt
 
-from bot.pipeline import Analysis, analyse, make_report
 from bot.policy.loading import parse_policy
 from bot.policy.model import Policy
+from bot.triage.visit import Visit
 from classifiers.issue import Issue
 from classifiers.learning.suggestions import LearnedLabel, SimilarIssue, Suggestions
 from repro_runner.result import Boundary, Experiment, Result, Run, not_run
@@ -28,9 +28,8 @@ LEARNED = Suggestions(
 
 
 def report(body=CRASH, result=NOT_RUN, *, title="It crashes", policy=None, learned=None, labels=(), **options):
-    policy = policy or Policy()
-    analysis = analyse(Issue(title=title, body=body, labels=labels), policy)
-    return make_report(Analysis(analysis.issue, analysis.reading, learned or Suggestions()), result, policy, **options)
+    visit = Visit.read(Issue(title=title, body=body, labels=labels), policy or Policy())
+    return replace(visit, suggestions=learned or Suggestions()).report(result, **options)
 
 
 def run(role, jax, outcome, summary, **fields):
@@ -90,15 +89,14 @@ def test_why_nothing_ran_is_said_only_while_it_is_awaited():
     assert "No runner." in report(waiting=True).comment
 
 
-@pytest.mark.parametrize("where", ["commands", "posting"])
-def test_on_github_a_learned_label_is_a_suggestion_until_the_repository_opts_in(where):
+def test_on_github_a_learned_label_is_a_suggestion_until_the_repository_opts_in():
     assert labels(report(learned=LEARNED))["area: core"] == "apply"
-    made = report(learned=LEARNED, **{where: True})
+    made = report(learned=LEARNED, posting=True)
     assert labels(made)["area: core"] == "suggest"
     assert "`area: core`" in made.comment
-    assert "`area: core`" not in report(learned=LEARNED, labels=("area: core",), **{where: True}).comment
+    assert "`area: core`" not in report(learned=LEARNED, labels=("area: core",), posting=True).comment
     opted_in = parse_policy("learning: {apply: true}")
-    assert labels(report(learned=LEARNED, policy=opted_in, **{where: True}))["area: core"] == "apply"
+    assert labels(report(learned=LEARNED, policy=opted_in, posting=True))["area: core"] == "apply"
 
 
 def test_three_confident_duplicates_at_most():
@@ -125,7 +123,7 @@ def test_nothing_from_an_issue_or_a_runner_is_live_and_the_whole_fits():
     )
     script = "".join(f"print({live!r})\n" for _ in range(400))
     body = f"````python\nimport jax\n{script}````\n\n````\nSegmentation fault {live}\n````"
-    comment = report(body, result, commands=True).comment
+    comment = report(body, result, commands=True, posting=True).comment
     assert len(comment) < 60_000
     assert "Zx81" not in comment
     html = MarkdownIt("commonmark").enable("table").render(comment)

@@ -9,7 +9,7 @@ from alembic.migration import MigrationContext
 from pydantic import SecretStr
 from sqlalchemy import create_engine, inspect, select, text
 
-import bot.service.tables  # noqa: F401 (it declares the rest of the tables)
+import bot.database.tables  # noqa: F401 (it declares the rest of the tables)
 from bot.database import schema
 from bot.database.engine import database_url as full_url
 from bot.database.engine import open_database

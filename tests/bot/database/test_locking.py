@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import func, insert, select
 
 from bot.database.locking import exclusive, urgent
-from bot.service.tables import servers
+from bot.database.tables import servers
 
 
 def count(connection):

@@ -6,13 +6,12 @@ import pytest
 from pydantic import SecretStr
 from sqlalchemy import insert, inspect, select
 
+from bot.app.workflows import Workflows
 from bot.database.engine import open_database
 from bot.database.moving import copy_to_postgresql
-from bot.database.tables import metadata
-from bot.runs.queue import RunQueue
-from bot.runs.tokens import create_token, token_name
-from bot.service.tables import failures
-from bot.service.workflows import Workflows
+from bot.database.tables import failures, metadata
+from bot.run_queue.queue import RunQueue
+from bot.run_queue.tokens import create_token, token_name
 from classifiers.errors import TriageError
 from tests.support.github import private_key
 from tests.support.runners import GPU, JOB, RESULT, app_of, eventually, serving

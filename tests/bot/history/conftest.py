@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from bot.history.upkeep import train_from_issues
+from bot.history.updates import train_from_issues
 from tests.support.github import emulator, repo  # noqa: F401
 from tests.support.history import write_history
 

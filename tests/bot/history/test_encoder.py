@@ -2,8 +2,8 @@ import sys
 
 import pytest
 
-from bot.history.knowledge import suggest
-from bot.history.upkeep import train_from_issues
+from bot.history.suggestions import suggest
+from bot.history.updates import train_from_issues
 from classifiers.issue import Issue
 from classifiers.reading import read_issue
 from tests.support.history import DOCS, new_issue, write_history
@@ -21,7 +21,7 @@ def ask(home, issue):
 
 
 def test_the_encoder_knows_unseen_words_and_can_go_missing(tmp_path, monkeypatch):
-    monkeypatch.setenv("TRIAGE_ENCODER", "Xenova/all-MiniLM-L6-v2")
+    monkeypatch.setenv("TRIAGE_ENCODER", "Xenova/all-MiniLM-L6-v2@751bff37182d3f1213fa05d7196b954e230abad9")
     issues = [Issue(title=word, labels=(label,)) for label, words in THINGS.items() for word in words.split()]
     assert train_from_issues(tmp_path, REPO, issues).encoder_note == "The encoder helps, and is used."
     assert [label.name for label in ask(tmp_path, Issue(title="giraffe")).labels] == ["fauna"]

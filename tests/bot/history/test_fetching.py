@@ -6,9 +6,9 @@ from bot.github import transport
 from bot.github.client import GitHub
 from bot.github.errors import TransientError
 from bot.github.transport import FixedToken, Transport
-from bot.history.folder import Folder
+from bot.history.folder import HistoryFolder
 from bot.history.store import open_store
-from bot.history.upkeep import train_from_github
+from bot.history.updates import train_from_github
 from tests.support.github import token_of
 
 
@@ -34,7 +34,7 @@ def github(emulator, monkeypatch):
 
 
 def stored(home, repo):
-    with open_store(Folder.of(home, repo.name)) as store:
+    with open_store(HistoryFolder.of(home, repo.name)) as store:
         return {key: store.get(key) for key in store.newest_first()}
 
 

@@ -12,8 +12,8 @@ import pytest
 import requests
 from flask import Flask, redirect, request
 
-from bot.registration.credentials import credentials_file, load_credentials, prepare_to_save
-from bot.registration.manifest import Registration, website_of
+from bot.github.registration.credentials import credentials_file, load_credentials, prepare_to_save
+from bot.github.registration.manifest import Registration, website_of
 from classifiers.errors import TriageError
 from tests.support.runners import serving
 from tests.support.tools import TRIAGE

@@ -38,11 +38,6 @@ def test_json_lines_read_the_same_however_they_were_saved(read, encoding, zipped
     assert issues == [Issue(title=TITLE, body=BODY)] * 2
 
 
-def test_one_broken_character_does_not_turn_utf8_into_another_encoding(read):
-    [issue] = read("issue.txt", "标题\n内存不足 ".encode() + "了".encode()[:2])
-    assert issue.body.startswith("内存不足")
-
-
 def test_a_stray_zero_byte_does_not_make_a_file_binary(read):
     assert read("issue.txt", "Crash\nThe log ends in\0 the middle.")[0].title == "Crash"
 

@@ -2,6 +2,8 @@ import pytest
 
 from classifiers.compatibility.asks import find_asks
 from classifiers.facts import Environment, Repro, Signature
+from classifiers.issue import Issue
+from classifiers.reading import read_issue
 
 RUNNABLE = Repro(status="runnable", code="import jax")
 FRAGMENT = Repro(status="fragment", code="def f(x): ...", missing=("a call to f, with inputs",))
@@ -58,7 +60,7 @@ def test_a_broken_install_is_not_imported():
 
 @pytest.mark.parametrize("signatures", [[signature("repro")], []])
 def test_a_fragment_is_asked_for_what_it_lacks(signatures):
-    (ask,) = find_asks(Environment(), FRAGMENT, signatures)
+    (ask,) = find_asks(Environment(), FRAGMENT, signatures, shows_failure=True)
 
     assert ask.topic == "repro"
     assert "a call to f, with inputs" in ask.request
@@ -82,8 +84,18 @@ def test_no_script_is_asked_for(repro, signatures):
     assert find_asks(Environment(), repro, signatures) == ()
 
 
-def test_a_snippet_that_shows_no_failure_is_not_asked_about():
-    assert find_asks(Environment(), FRAGMENT, [], shows_failure=False) == ()
+@pytest.mark.parametrize(
+    ("code", "words", "is_asked_for"),
+    [
+        ("print(model.fit(table))", "It raises `KeyError: 'weights'`.", True),
+        ("print(model.fit(table))", "The bug is in the name of this method.", False),
+        ("print(model.fit(table)))", "It raises `KeyError: 'weights'`.", False),
+    ],
+)
+def test_with_no_signature_only_a_fragment_that_fails_is_asked_for(code, words, is_asked_for):
+    reading = read_issue(Issue(title="Bug in fit", body=f"```python\nimport jax\n{code}\n```\n\n{words}"))
+    assert (reading.kind, reading.signatures, reading.repro.status) == ("bug", (), "fragment")
+    assert [ask.topic for ask in reading.asks] == ["repro"] * is_asked_for
 
 
 def test_pythons_version_alone_is_asked_for_only_where_it_decides():

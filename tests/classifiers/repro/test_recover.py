@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from classifiers.issue import Attachment, Issue
+from classifiers.repro.imports import import_tables
 from classifiers.repro.indentation import restore_indentation
 from classifiers.repro.recover import recover_repro
-from classifiers.repro.rules import load_rules
 from classifiers.text.blocks import split_issue
 from classifiers.text.python import MAX_SOURCE
 
@@ -100,8 +100,7 @@ def test_modules_leave_out_the_standard_library():
 
 
 def test_every_import_in_the_table_binds_its_name():
-    rules = load_rules("imports")
-    tables = [rules, *rules["frameworks"].values()]
+    tables = [*import_tables(), *(table.get("in_context", {}) for table in import_tables())]
     for name, statement in (
         item for table in tables for item in {**table.get("aliases", {}), **table.get("names", {})}.items()
     ):

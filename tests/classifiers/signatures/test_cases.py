@@ -10,12 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from classifiers.environment.reader import read_environment
 from classifiers.issue import Issue
-from classifiers.kind import read_kind
+from classifiers.reading import read_issue
 from classifiers.signatures.catalog import load_catalog
-from classifiers.signatures.matching import match_signatures
-from classifiers.text.blocks import split_issue
 
 FOLDER = Path(__file__).with_name("cases")
 CASES = sorted(FOLDER.glob("*/*.txt"))
@@ -36,9 +33,8 @@ def load(path):
 
 
 def read(title, body):
-    document = split_issue(Issue(title=title, body=body))
-    signatures = match_signatures(document, read_environment(document), ())
-    return document, signatures, read_kind(document, signatures)
+    reading = read_issue(Issue(title=title, body=body))
+    return reading.document, reading.signatures, reading.kind
 
 
 @pytest.mark.parametrize("path", CASES, ids=lambda path: f"{path.parent.name}/{path.stem}")

@@ -2,9 +2,11 @@ import re
 
 import pytest
 
+from classifiers.data_files import load_data
+from classifiers.signatures import patterns
 from classifiers.signatures.catalog import load_catalog
 from classifiers.signatures.matching import signatures_in_log
-from classifiers.signatures.patterns import language, read_rules, shared
+from classifiers.signatures.patterns import language, shared
 
 CATALOG = load_catalog()
 IDS = [entry.id for entry in CATALOG]
@@ -19,13 +21,13 @@ GPU_ONLY = {
     "nccl-failure",
 }
 FIELDS = {"id", "title", "advice", "needs", "causes", "hides", "in_passing"}
-FIELDS |= {"messages", "phrases", "descriptions", "unless", "hint", "case"}
+FIELDS |= {"messages", "descriptions", "unless", "hint", "case"}
 each_entry = pytest.mark.parametrize("entry", CATALOG, ids=IDS)
 
 
 def test_entries_are_well_formed():
     assert len(set(IDS)) == len(IDS)
-    for fields in read_rules("catalog")["signature"]:
+    for fields in load_data(patterns.__file__, "catalog")["signature"]:
         assert fields.keys() <= FIELDS
     for entry in CATALOG:
         assert entry.causes | entry.hides <= set(IDS)
@@ -34,19 +36,19 @@ def test_entries_are_well_formed():
 
 @each_entry
 def test_patterns_compile_and_none_matches_every_issue(entry):
-    patterns = [entry.messages, entry.descriptions, entry.unless]
+    compiled = [entry.messages, entry.descriptions, entry.unless]
     for hint in entry.hints:
         assert bool(hint.message) != bool(hint.description)
-        patterns += [hint.message, hint.description, *map(shared, hint.given + hint.unless)]
+        compiled += [hint.message, hint.description, *map(shared, hint.given + hint.unless)]
     for case in entry.cases:
-        patterns += [case.when, case.tried]
+        compiled += [case.when, case.tried]
     # The second text is what makes a whole list compile.
     for text in (b"\nhello there\n", b"\ngood morning\n"):
-        assert not any(pattern.occur(text) for pattern in patterns)
+        assert not any(pattern.occur(text) for pattern in compiled)
 
 
 def test_topics_belong_to_signatures_and_no_clue_matches_every_issue():
-    for name, topic in read_rules("topics").items():
+    for name, topic in load_data(patterns.__file__, "topics").items():
         assert name in IDS
         assert topic.keys() <= {"subject", "clues", "unless"}
         for pattern in (topic["subject"], *topic["clues"]):
@@ -54,15 +56,8 @@ def test_topics_belong_to_signatures_and_no_clue_matches_every_issue():
 
 
 def test_shared_lists_compile_and_none_matches_every_sentence():
-    for name in read_rules("language").keys() - {"terms"}:
+    for name in load_data(patterns.__file__, "language").keys() - {"terms"}:
         assert not any(map(language(name).occur, (b"hello there ", b"good morning ")))
-
-
-@each_entry
-def test_a_phrase_is_one_of_the_messages(entry):
-    """Otherwise a log would read differently in an issue, where phrases count, and in a run, where they do not."""
-    for phrase in entry.phrases:
-        assert entry.id in signatures_in_log(phrase)
 
 
 @each_entry

@@ -11,7 +11,7 @@ STALE_CACHE = CustomSignature(id="stale-cache", patterns=[r"CacheError: \w+ is s
 
 
 def match(body, *custom):
-    return match_signatures(split_issue(Issue(title="Run stops", body=body)), Environment(), custom)
+    return match_signatures(split_issue(Issue(title="Run stops", body=body)), Environment(), custom, is_a_bug=True)
 
 
 def test_a_repositorys_signature_comes_first_with_its_evidence_and_advice():

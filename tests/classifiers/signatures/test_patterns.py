@@ -2,9 +2,10 @@ from pathlib import Path
 
 import pytest
 
-from classifiers.signatures.patterns import Patterns, read_rules
+from classifiers.data_files import load_data
+from classifiers.signatures import patterns
+from classifiers.signatures.patterns import Patterns
 from classifiers.signatures.screening import may_match
-from classifiers.signatures.sieve import Sieve
 from classifiers.signatures.views import Speech
 
 
@@ -28,7 +29,7 @@ def test_screening_rules_out_only_what_lacks_a_needed_word(source, text, possibl
 
 def test_the_first_text_is_read_like_any_later_one():
     """Only for the first text are patterns screened, so a fault there would show in one run and not in the next."""
-    for fields in read_rules("catalog")["signature"]:
+    for fields in load_data(patterns.__file__, "catalog")["signature"]:
         cases = (Path(__file__).with_name("cases") / fields["id"]).glob("*.txt")
         texts = [path.read_bytes().lower() for path in cases]
         for sources in (fields.get("messages", []), fields["descriptions"]):
@@ -45,21 +46,3 @@ def test_the_parts_of_a_combination_share_a_line_in_any_order():
 def test_a_match_behind_a_long_blank_keeps_its_place():
     prose = b"one" + b" " * 500 + b"\n" * 40 + b"two hens" + b" " * 90 + b"three"
     assert [prose[slice(*span)] for span in Speech(prose).spans(Patterns("two hens|three"))] == [b"two hens", b"three"]
-
-
-def test_a_sieve_changes_no_match():
-    sieve = Sieve()
-    messages = [fields.get("messages", []) for fields in read_rules("catalog")["signature"]]
-    pairs = [(Patterns(sources, wraps=True), Patterns(sources, wraps=True, sieve=sieve)) for sources in messages]
-    for path in Path(__file__).with_name("cases").rglob("*.txt"):
-        text = path.read_bytes().lower()
-        for plain, sieved in pairs:
-            assert list(sieved.spans(text)) == list(plain.spans(text)), path
-
-
-def test_a_sieve_rules_out_only_absent_patterns_that_it_has_compiled():
-    sieve = Sieve()
-    fox, hen = sieve.add(lambda: "fox"), sieve.add(lambda: "hen")
-    assert not sieve.rules_out(fox, b"the first text")
-    assert [sieve.rules_out(number, b"a hen") for number in (fox, hen)] == [True, False]
-    assert not sieve.rules_out(sieve.add(lambda: "cat"), b"a cat")

@@ -15,29 +15,29 @@ import pytest
 
 from classifiers.errors import TriageError
 from repro_runner.job import Limits
-from repro_runner.lab import BuildError, Trial, Wanted
+from repro_runner.lab import BuildError, EnvironmentSpec, RunRequest
 
 MB = 2**20
 BUILDER = """
 import sys
 from pathlib import Path
 from repro_runner.environments.interpreters import Interpreters
-from repro_runner.lab import Wanted
+from repro_runner.lab import EnvironmentSpec
 from tests.support.lab import make_lab
 Interpreters._programs = lambda _: iter([Path(sys.executable).resolve()])
 lab = make_lab(Path(sys.argv[1]), index_url=sys.argv[2], extra_packages={"alpha": "alpha"})
-built = lab.build(Wanted(("alpha",), {"alpha": sys.argv[3]}), print)
+built = lab.build(EnvironmentSpec(("alpha",), {"alpha": sys.argv[3]}), print)
 print("built", built.python, flush=True)
 sys.stdin.read()
 """
 
 
 def alpha(version):
-    return Wanted(("alpha",), {"alpha": version})
+    return EnvironmentSpec(("alpha",), {"alpha": version})
 
 
 def works(lab, built):
-    return lab.run(built, Trial("import alpha", "cpu", Limits())).exit_code == 0
+    return lab.run(built, RunRequest("import alpha", "cpu", Limits())).exit_code == 0
 
 
 @pytest.fixture
@@ -115,7 +115,7 @@ def test_the_quota_holds_and_spares_what_is_in_use(small_lab, other_process):
         assert theirs.exists()
     assert works(lab, held)
     assert (dropped[0].exists(), dropped[-1].exists()) == (False, True)
-    assert lab.builder.store.used_bytes() <= 5 * MB
+    assert lab.builder.environments.used_bytes() <= 5 * MB
     assert works(lab, lab.build(alpha("7.2"), print))
 
 

@@ -11,7 +11,7 @@ from repro_runner.environments.index import Index
 from repro_runner.environments.interpreters import Interpreter, Interpreters
 from repro_runner.environments.planner import Planner, Tools
 from repro_runner.environments.uv import Uv
-from repro_runner.lab import BuildError, Wanted
+from repro_runner.lab import BuildError, EnvironmentSpec
 
 
 class Pythons:
@@ -47,7 +47,9 @@ def plan(index, tmp_path):
 
     def plan(pins, *, have=(10, 11, 12, 13), downloads="never", flavours=(), **more):
         tools = Tools(Index(index.url, tmp_path), Uv(tmp_path / "uv", index.url), Pythons(have), downloads)
-        return next(Planner(tools, Wanted(("jax",), pins, **more), Catalog({}).select(["jax"]), flavours).plans())
+        return next(
+            Planner(tools, EnvironmentSpec(("jax",), pins, **more), Catalog({}).select(["jax"]), flavours).plans()
+        )
 
     return plan
 

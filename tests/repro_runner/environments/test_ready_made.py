@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from repro_runner.job import Limits
-from repro_runner.lab import BuildError, NoIndexError, Trial, Wanted
+from repro_runner.lab import BuildError, EnvironmentSpec, NoIndexError, RunRequest
 
 
 def install(folder, name, release):
@@ -44,12 +44,12 @@ def closed_port():
 
 
 def test_with_no_index_the_installed_jax_is_used_and_the_difference_told(installed_lab):
-    built = installed_lab.build(Wanted(("jax",), {"jax": "0.4.36"}, python="3.9"), print)
+    built = installed_lab.build(EnvironmentSpec(("jax",), {"jax": "0.4.36"}, python="3.9"), print)
     assert (built.versions["jax"], built.exact) == (version("jax"), False)
     assert f"jax {version('jax')} stands in for 0.4.36." in built.notes
     assert built.notes[-1].endswith("stands in for 3.9.")
-    assert installed_lab.build(Wanted(("jax",), {"jax": version("jax")}), print).exact
-    assert not installed_lab.build(Wanted(("jax",)), print).exact
+    assert installed_lab.build(EnvironmentSpec(("jax",), {"jax": version("jax")}), print).exact
+    assert not installed_lab.build(EnvironmentSpec(("jax",)), print).exact
 
 
 def test_an_index_that_refuses_is_no_index(small_lab, closed_port):
@@ -58,7 +58,7 @@ def test_an_index_that_refuses_is_no_index(small_lab, closed_port):
         lab.releases("alpha", None)
     assert "hunter2" not in str(raised.value)
     with pytest.raises(BuildError, match="No installed environment has alpha"):
-        lab.build(Wanted(("alpha",)), print)
+        lab.build(EnvironmentSpec(("alpha",)), print)
 
 
 def test_an_index_without_dates_is_no_index(small_lab, index):
@@ -70,34 +70,34 @@ def test_an_index_without_dates_is_no_index(small_lab, index):
 
 def test_the_closest_declared_environment_is_chosen(small_lab, declare, closed_port):
     lab = small_lab(index_url=closed_port, environments=[declare(release) for release in ("1.9", "1.10", "1.2")])
-    assert lab.build(Wanted(("alpha",), {"alpha": "1.3"}), print).versions["alpha"] == "1.2"
-    assert lab.build(Wanted(("alpha",)), print).versions["alpha"] == "1.10"
+    assert lab.build(EnvironmentSpec(("alpha",), {"alpha": "1.3"}), print).versions["alpha"] == "1.2"
+    assert lab.build(EnvironmentSpec(("alpha",)), print).versions["alpha"] == "1.10"
 
 
 def test_a_declared_nightly_comes_before_the_index(small_lab, declare):
     lab = small_lab(environments=[declare("2.1.dev5")])
-    built = lab.build(Wanted(("alpha",), {"alpha": "2.1.dev5"}), print)
+    built = lab.build(EnvironmentSpec(("alpha",), {"alpha": "2.1.dev5"}), print)
     assert (built.versions["alpha"], built.exact) == ("2.1.dev5", True)
-    assert lab.build(Wanted(("alpha",), {"alpha": "1.0"}), print).versions["alpha"] == "1.0"
+    assert lab.build(EnvironmentSpec(("alpha",), {"alpha": "1.0"}), print).versions["alpha"] == "1.0"
 
 
 def test_a_declared_path_that_is_no_python(small_lab, tmp_path):
     with pytest.raises(BuildError, match="TRIAGE_ENVIRONMENTS"):
-        small_lab(environments=[tmp_path]).build(Wanted(("alpha",), {"alpha": "1.0"}), print)
+        small_lab(environments=[tmp_path]).build(EnvironmentSpec(("alpha",), {"alpha": "1.0"}), print)
 
 
 def test_missing_bytecode_is_kept_in_our_cache(small_lab, declare):
     python = declare("1.0")
     lab = small_lab(index_url="none", environments=[python])
-    trial = Trial("import alpha, os; print(os.path.exists(alpha.__spec__.cached))", "cpu", Limits())
-    assert lab.run(lab.build(Wanted(("alpha",)), print), trial).stdout == "True\n"
+    trial = RunRequest("import alpha, os; print(os.path.exists(alpha.__spec__.cached))", "cpu", Limits())
+    assert lab.run(lab.build(EnvironmentSpec(("alpha",)), print), trial).stdout == "True\n"
     assert not list(site_of(python).glob("**/*.pyc"))
 
 
 def test_clearing_the_scratch_folder_spares_an_environment_under_tmp(small_lab, declare):
     lab = small_lab(index_url="none", environments=[declare("1.0")])
     script = "import alpha, os; os.mkdir('new'); print(open('/proc/1/stat').read().split()[21])"
-    with lab.warm(lab.build(Wanted(("alpha",)), print), Trial(script, "cpu", Limits())) as fork:
+    with lab.warm(lab.build(EnvironmentSpec(("alpha",)), print), RunRequest(script, "cpu", Limits())) as fork:
         first, second = fork(script, 60), fork(script, 60)
     assert (second.exit_code, second.stdout) == (0, first.stdout)
 
@@ -112,7 +112,9 @@ import importlib.metadata, jax_plugins, os
 print(len(importlib.metadata.entry_points(group="jax_plugins")), os.listdir(jax_plugins.__path__[0]))
 """
     lab = small_lab(index_url="none", environments=[python])
-    assert lab.run(lab.build(Wanted(("alpha",)), print), Trial(script, "cpu", Limits())).stdout == "0 []\n"
+    assert (
+        lab.run(lab.build(EnvironmentSpec(("alpha",)), print), RunRequest(script, "cpu", Limits())).stdout == "0 []\n"
+    )
 
 
 def test_a_layered_interpreter_shows_its_packages_and_no_secrets(declare, tmp_path):
@@ -133,10 +135,10 @@ def test_a_layered_interpreter_shows_its_packages_and_no_secrets(declare, tmp_pa
     program = f"""
 from pathlib import Path
 from repro_runner.job import Limits
-from repro_runner.lab import Trial, Wanted
+from repro_runner.lab import RunRequest, EnvironmentSpec
 from tests.support.lab import make_lab
 lab = make_lab(Path({str(state)!r}), index_url="none", extra_packages={json.dumps({"gamma": "gamma"})})
-execution = lab.run(lab.build(Wanted(("gamma",)), len), Trial({script!r}, "cpu", Limits()))
+execution = lab.run(lab.build(EnvironmentSpec(("gamma",)), len), RunRequest({script!r}, "cpu", Limits()))
 print(execution.stdout + execution.stderr, end="")
 """
     with pytest.MonkeyPatch.context() as patch:

@@ -6,14 +6,16 @@ from datetime import date
 import pytest
 
 from repro_runner.job import Limits
-from repro_runner.lab import BuildError, Trial, Wanted
+from repro_runner.lab import BuildError, EnvironmentSpec, RunRequest
 
 MINOR = sys.version_info.minor
 
 
 @pytest.fixture
 def build(small_lab):
-    return lambda pins=None, modules=("alpha",), **more: small_lab().build(Wanted(modules, pins or {}, **more), print)
+    return lambda pins=None, modules=("alpha",), **more: small_lab().build(
+        EnvironmentSpec(modules, pins or {}, **more), print
+    )
 
 
 def installed(built):
@@ -23,7 +25,7 @@ def installed(built):
 def test_all_else_dates_from_the_pin(small_lab, build):
     built = build({"alpha": "1.0"})
     assert (installed(built), built.notes, built.exact) == ({"alpha": "1.0", "beta": "1.0"}, (), True)
-    trial = Trial("import alpha, beta; print(beta.__version__, alpha.__file__)", "cpu", Limits())
+    trial = RunRequest("import alpha, beta; print(beta.__version__, alpha.__file__)", "cpu", Limits())
     assert small_lab().run(built, trial).stdout == f"1.0 /env/lib/python3.{MINOR}/site-packages/alpha/__init__.py\n"
 
 
@@ -147,7 +149,7 @@ def test_the_allow_list(small_lab, index):
     lab = small_lab()
     assert lab.packages_for(["os", "numpy", "sklearn", "jax.numpy", "flax"]) == ("flax", "jax", "scikit-learn", "numpy")
     with pytest.raises(BuildError, match="imports beta, which"):
-        lab.build(Wanted(("alpha", "beta")), print)
+        lab.build(EnvironmentSpec(("alpha", "beta")), print)
     with pytest.raises(BuildError, match="allow-list"):
         lab.releases("../beta", None)
     assert index.requests == []
@@ -164,6 +166,6 @@ def test_releases_are_final_wheels_in_version_order_and_are_cached(small_lab, in
 
 
 def test_an_override_plants_a_version_that_the_resolver_would_refuse(small_lab):
-    wanted = Wanted(("alpha",), {"alpha": "2.0"}, overrides={"beta": "1.0", "unrelated": "1.0"})
+    wanted = EnvironmentSpec(("alpha",), {"alpha": "2.0"}, overrides={"beta": "1.0", "unrelated": "1.0"})
     versions = small_lab().build(wanted, print).versions
     assert (versions["alpha"], versions["beta"], "unrelated" in versions) == ("2.0", "1.0", False)

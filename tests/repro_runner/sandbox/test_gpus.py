@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from repro_runner.job import Limits
-from repro_runner.lab import Gpu, Trial
+from repro_runner.lab import Gpu, RunRequest
 from repro_runner.sandbox import gpus
 from tests.support.lab import make_lab
 
@@ -33,13 +33,15 @@ def test_the_operator_can_keep_a_gpu_back(monkeypatch):
 def test_a_run_takes_the_gpu_that_is_free_and_is_a_cpu_run_unless_it_uses_it(plain):
     _, lock = gpus.take_turn(gpus.find_cards())
     with lock:
-        execution = make_lab().run(plain, Trial("import os; print(os.getenv('CUDA_VISIBLE_DEVICES'))", "gpu", Limits()))
+        execution = make_lab().run(
+            plain, RunRequest("import os; print(os.getenv('CUDA_VISIBLE_DEVICES'))", "gpu", Limits())
+        )
     assert (execution.stdout, execution.device) == ("GPU-bbbb\n", "cpu")
 
 
 def test_runs_on_one_gpu_never_overlap(plain, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
-    trial = Trial("import time; print(time.time()); time.sleep(0.2); print(time.time())", "gpu", Limits())
+    trial = RunRequest("import time; print(time.time()); time.sleep(0.2); print(time.time())", "gpu", Limits())
     with ThreadPoolExecutor() as pool:
         outputs = list(pool.map(lambda _: make_lab().run(plain, trial).stdout, range(3)))
     moments = [float(moment) for output in sorted(outputs) for moment in output.split()]

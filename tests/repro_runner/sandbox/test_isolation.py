@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from repro_runner.job import Limits
-from repro_runner.lab import Trial
+from repro_runner.lab import RunRequest
 from tests.support.lab import LAB_HOME, make_lab, wait_until
 
 ATTEMPT = """
@@ -67,7 +67,7 @@ def test_the_state_folder_is_hidden_even_inside_something_that_is_shown(plain, t
     (tmp_path / "home").mkdir()
     (tmp_path / "home" / "key.pem").write_text("key")
     built = replace(plain, runtime=replace(plain.runtime, mounts={**plain.runtime.mounts, Path("/shown"): tmp_path}))
-    trial = Trial("import os; print(os.listdir('/shown'), os.listdir('/shown/home'))", "cpu", Limits())
+    trial = RunRequest("import os; print(os.listdir('/shown'), os.listdir('/shown/home'))", "cpu", Limits())
     assert make_lab(tmp_path / "home").run(built, trial).stdout == "['home'] []\n"
 
 
@@ -92,7 +92,7 @@ def test_a_write_to_the_environment_is_refused(installed_lab, plain, tmp_path):
     (tmp_path / "module.py").write_text("original")
     built = replace(plain, runtime=replace(plain.runtime, mounts={**plain.runtime.mounts, Path("/shown"): tmp_path}))
     script = ATTEMPT + "attempt(lambda: open('/shown/module.py', 'w'))\nattempt(lambda: os.mkdir('/shown/new'))"
-    assert installed_lab.run(built, Trial(script, "cpu", Limits())).stdout.split() == ["EROFS", "EROFS"]
+    assert installed_lab.run(built, RunRequest(script, "cpu", Limits())).stdout.split() == ["EROFS", "EROFS"]
 
 
 def test_it_has_no_privileges_and_cannot_gain_any(run):
@@ -139,10 +139,11 @@ def test_a_script_dies_with_the_runner():
     mark = sleep_mark()
     program = f"""
 from repro_runner.job import Limits
-from repro_runner.lab import Trial, Wanted
+from repro_runner.lab import RunRequest, EnvironmentSpec
 from tests.support.lab import make_lab
 lab = make_lab(index_url="none")
-lab.run(lab.build(Wanted(()), print), Trial("import os; os.execlp('sleep', 'sleep', '{mark}')", "cpu", Limits()))
+built = lab.build(EnvironmentSpec(()), print)
+lab.run(built, RunRequest("import os; os.execlp('sleep', 'sleep', '{mark}')", "cpu", Limits()))
 """
     with subprocess.Popen([sys.executable, "-c", program], cwd=Path(__file__).parents[3]) as runner:
         wait_until(lambda: sleepers(mark))

@@ -3,7 +3,7 @@
 import pytest
 
 from repro_runner.job import Limits
-from repro_runner.lab import Trial
+from repro_runner.lab import RunRequest
 from tests.support.lab import make_lab
 
 PRELUDE = "import ctypes, mmap, os, socket, threading, time\nMB = 1 << 20\n"
@@ -49,7 +49,9 @@ for _ in range(150):
     file = os.memfd_create("x"); os.posix_fallocate(file, 0, 16 * MB)
     socket.send_fds(ends[0], [b"x"], [file]); os.close(file)
 """
-    assert_stopped(installed_lab.run(plain, Trial(PRELUDE + script + WAIT, "cpu", Limits(memory_mb=120))), "memory")
+    assert_stopped(
+        installed_lab.run(plain, RunRequest(PRELUDE + script + WAIT, "cpu", Limits(memory_mb=120))), "memory"
+    )
 
 
 def test_pages_that_forks_share_and_addresses_that_are_only_reserved_are_within_the_limit(run):
@@ -91,5 +93,5 @@ def test_a_flood_of_output_is_stopped(run):
 
 def test_the_operators_limits_cap_a_trials(plain, monkeypatch):
     monkeypatch.setenv("TRIAGE_LIMITS__MEMORY_MB", "100")
-    trial = Trial(PRELUDE + MEMORY_HOGS["heap"] + WAIT, "cpu", Limits(memory_mb=4000))
+    trial = RunRequest(PRELUDE + MEMORY_HOGS["heap"] + WAIT, "cpu", Limits(memory_mb=4000))
     assert_stopped(make_lab().run(plain, trial), "memory")

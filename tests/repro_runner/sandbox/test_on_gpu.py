@@ -8,7 +8,7 @@ import pytest
 
 from repro_runner.checkup import check_machine
 from repro_runner.job import Limits
-from repro_runner.lab import Trial, Wanted
+from repro_runner.lab import EnvironmentSpec, RunRequest
 
 pytestmark = pytest.mark.gpu
 
@@ -18,12 +18,12 @@ INVERT = "import jax.numpy as jnp\nprint(float(jnp.linalg.inv(2 * jnp.eye(64))[0
 
 @pytest.fixture(scope="module")
 def built(installed_lab):
-    return installed_lab.build(Wanted(("jax",), cuda="any"), print)
+    return installed_lab.build(EnvironmentSpec(("jax",), cuda="any"), print)
 
 
 @pytest.fixture
 def on(installed_lab, built):
-    return lambda device, script, **more: installed_lab.run(built, Trial(script, device, Limits(), **more))
+    return lambda device, script, **more: installed_lab.run(built, RunRequest(script, device, Limits(), **more))
 
 
 def test_the_doctor_finds_the_gpu_healthy(installed_lab):
@@ -77,10 +77,10 @@ def test_processes_take_turns_on_a_gpu(installed_lab, built, monkeypatch):
     script = f"import time\nstart = time.time()\n{COMPUTE}print(start, time.time())"
     program = f"""
 from repro_runner.job import Limits
-from repro_runner.lab import Trial, Wanted
+from repro_runner.lab import RunRequest, EnvironmentSpec
 from tests.support.lab import make_lab
 lab = make_lab(index_url="none")
-print(lab.run(lab.build(Wanted(("jax",), cuda="any"), len), Trial({script!r}, "gpu", Limits())).stdout)
+print(lab.run(lab.build(EnvironmentSpec(("jax",), cuda="any"), len), RunRequest({script!r}, "gpu", Limits())).stdout)
 """
     command, checkout = [sys.executable, "-c", program], Path(__file__).parents[3]
     runners = [subprocess.Popen(command, cwd=checkout, stdout=subprocess.PIPE, text=True) for _ in range(2)]
@@ -90,7 +90,7 @@ print(lab.run(lab.build(Wanted(("jax",), cuda="any"), len), Trial({script!r}, "g
 
 
 def test_forked_runs_use_the_gpu(installed_lab, built):
-    with installed_lab.warm(built, Trial(COMPUTE, "gpu", Limits())) as fork:
+    with installed_lab.warm(built, RunRequest(COMPUTE, "gpu", Limits())) as fork:
         assert fork("import sys; print('jax' in sys.modules)", 60).stdout == "True\n"
         crashed = fork(COMPUTE + "import os; os.abort()", 60)
         assert (crashed.signal, crashed.device) == ("SIGABRT", "gpu"), crashed.stderr

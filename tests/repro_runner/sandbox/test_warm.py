@@ -3,7 +3,7 @@
 import pytest
 
 from repro_runner.job import Limits
-from repro_runner.lab import Trial, Wanted
+from repro_runner.lab import EnvironmentSpec, RunRequest
 from repro_runner.sandbox.sandbox import imported_modules
 
 WHICH_SANDBOX = "import os; print(open('/proc/1/stat').read().split()[21])"
@@ -11,7 +11,7 @@ WHICH_SANDBOX = "import os; print(open('/proc/1/stat').read().split()[21])"
 
 @pytest.fixture
 def fork(installed_lab, plain):
-    with installed_lab.warm(plain, Trial("import packaging.version", "cpu", Limits(memory_mb=200))) as fork:
+    with installed_lab.warm(plain, RunRequest("import packaging.version", "cpu", Limits(memory_mb=200))) as fork:
         yield fork
 
 
@@ -50,8 +50,8 @@ def test_it_carries_on_after_a_crash_and_each_limit(fork):
 
 def test_jax_computes_in_a_fork_and_sees_variables_that_the_script_sets(installed_lab):
     script = "import jax.numpy as jnp\nprint(jnp.ones(2).dtype)"
-    built = installed_lab.build(Wanted(("jax",)), print)
-    with installed_lab.warm(built, Trial(script, "cpu", Limits())) as fork:
+    built = installed_lab.build(EnvironmentSpec(("jax",)), print)
+    with installed_lab.warm(built, RunRequest(script, "cpu", Limits())) as fork:
         forked = fork(script, 60)
         assert (forked.stdout, forked.stderr) == ("float32\n", "")
         assert fork("import os; os.environ['JAX_ENABLE_X64'] = '1'\n" + script, 60).stdout == "float64\n"

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from repro_runner.search.budget import BudgetSpentError
+from repro_runner.context import OutOfTimeError
 from repro_runner.search.edge import Edge, find_edge
 
 histories = st.lists(st.sampled_from([True, False, None]), max_size=60).map(lambda rest: [True, *rest])
@@ -69,7 +69,7 @@ def test_an_edge_is_not_exact_until_it_is_confirmed():
 
     def probe(position):
         if not answers:
-            raise BudgetSpentError
+            raise OutOfTimeError
         return answers.pop()
 
     assert not find_edge(5, probe).is_exact
@@ -78,7 +78,7 @@ def test_an_edge_is_not_exact_until_it_is_confirmed():
 def test_a_spent_budget_keeps_what_is_known():
     def probe(position):
         if position > 2:
-            raise BudgetSpentError
+            raise OutOfTimeError
         return True
 
     assert find_edge(30, probe) == Edge(2, None, finished=False)

@@ -2,15 +2,17 @@ from importlib.metadata import version
 
 import pytest
 
+from classifiers.projects.registry import all_projects
 from classifiers.repro.variables import allowed_variables
 from classifiers.signatures.catalog import load_catalog
 from repro_runner.execute import execute
 from repro_runner.result import Experiment
 from repro_runner.search import experiments
-from repro_runner.search.experiments import Change, load_changes
+from repro_runner.search.experiments import Change, known_changes
 from tests.support.reports import job_from
 
-CHANGES = [change for changes in load_changes().values() for change in changes]
+WORKAROUNDS = known_changes(all_projects(), "workaround")
+CHANGES = [*WORKAROUNDS, *known_changes(all_projects(), "fault")]
 CRASH_WHILE_TRACING = """
 ```python
 import ctypes
@@ -44,8 +46,7 @@ def test_each_entry_makes_one_change_that_the_sandbox_lets_through(change):
 def test_only_a_switch_that_cures_the_failure_is_a_workaround(installed_lab, monkeypatch):
     rejected = Change(name="rejected", variables={"XLA_FLAGS": "--xla_no_release_has_this=1"})
     useless = Change(name="useless", variables={"JAX_ENABLE_X64": "1"})
-    changes = {"workaround": (rejected, useless, *load_changes()["workaround"])}
-    monkeypatch.setattr(experiments, "load_changes", lambda: changes)
+    monkeypatch.setattr(experiments, "known_changes", lambda *_: [rejected, useless, *WORKAROUNDS])
     result = run(installed_lab, "A crash under jit", CRASH_WHILE_TRACING)
     assert result.experiments == (Experiment(kind="workaround", name="jit off", setting="JAX_DISABLE_JIT=1"),)
     assert [each.variation for each in result.runs if each.role == "experiment"] == ["rejected", "useless", "jit off"]

@@ -3,7 +3,7 @@ import ast
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from repro_runner.search.budget import BudgetSpentError
+from repro_runner.context import OutOfTimeError
 from repro_runner.search.shrink.reducer import shrink, size
 from repro_runner.search.shrink.tree import unbound_names
 
@@ -81,6 +81,6 @@ def test_a_spent_budget_keeps_the_steps_so_far():
     def still_fails(candidate):
         if next(answers, False):
             return True
-        raise BudgetSpentError
+        raise OutOfTimeError
 
     assert shrink("unused = 1\nprint(2)\nprint(3)\n", still_fails) == ["print(2)\nprint(3)\n"]

@@ -1,0 +1,28 @@
+"""The long-lived parts that every task works with."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import Engine
+
+from bot.app.inbox import Inbox
+from bot.app.pacing import Pacer
+from bot.app.settings import ServiceSettings
+from bot.app.store import IssueStore
+from bot.app.workflows import Workflows
+from bot.github.app import GitHubApp
+from bot.run_queue.queue import RunQueue
+from repro_runner.job import Limits
+
+
+@dataclass(frozen=True)
+class Services:
+    settings: ServiceSettings
+    limits: Limits
+    """The operator's, which a repository can only lower."""
+    app: GitHubApp
+    engine: Engine
+    workflows: Workflows
+    inbox: Inbox
+    store: IssueStore
+    pacer: Pacer
+    queue: RunQueue

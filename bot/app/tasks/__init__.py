@@ -1,0 +1,1 @@
+"""The App's background work, and the scheduler that queues it."""

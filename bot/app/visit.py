@@ -1,0 +1,228 @@
+"""A visit as the App makes it, with stored state, commands and queued runs. It remembers before it writes.
+
+A visit can be cut short anywhere and done again from the top.
+"""
+
+import time
+from dataclasses import dataclass, replace
+
+from bot.app.events import key_of
+from bot.app.services import Services
+from bot.app.store import IssueRecord
+from bot.app.tasks.release_watch import newest_tried
+from bot.comment.escaping import prose
+from bot.github.client import GitHub
+from bot.github.errors import NotFoundError
+from bot.github.models import GHOST, Thread
+from bot.github.plan import React
+from bot.github.writer import Writer
+from bot.policy.fetching import fetch_policy
+from bot.policy.model import NO_SCRIPTS, Policy
+from bot.report import Report
+from bot.run_queue.status import RunStatus
+from bot.sources.attachments import with_attachments
+from bot.triage import approval
+from bot.triage.commands import fingerprint
+from bot.triage.publishing import labels_to_apply, note_in_history, publish
+from bot.triage.results import merge_results
+from bot.triage.visit import Visit
+from repro_runner.job import Job, Task
+from repro_runner.result import Result, not_run
+
+_NEEDS_APPROVAL = "A maintainer can have this script run with `/triage run`."
+_SHOWN_SUGGESTIONS = 3
+
+
+class IssueGoneError(Exception):
+    """Deleted, transferred or forgotten."""
+
+
+def visit_issue(services: Services, github: GitHub, record: IssueRecord) -> None:
+    thread = _read(services, github, record)
+    loaded = fetch_policy(github, thread.ref.repo)
+    _TrackedIssue(services, github, record, thread, loaded.policy, loaded.mistake).visit()
+
+
+def _read(services: Services, github: GitHub, record: IssueRecord) -> Thread:
+    try:
+        thread = github.read_issue(record.ref)
+    except NotFoundError as error:
+        if error.status == 410:
+            raise IssueGoneError from error
+        raise
+    if thread.ref != record.ref:
+        # GitHub redirects alike for a renamed repository and a transferred issue.
+        if (
+            thread.ref.number != record.ref.number
+            or github.repository(thread.ref.repo).id != record.issue_id.repository
+        ):
+            raise IssueGoneError
+        services.store.rename(record.issue_id, thread.ref.repo)
+    return thread
+
+
+@dataclass
+class _TrackedIssue:
+    services: Services
+    github: GitHub
+    record: IssueRecord
+    thread: Thread
+    policy: Policy
+    mistake: str | None
+    """What is wrong with the policy's file."""
+
+    def visit(self) -> None:
+        record, settings, repo = self.record, self.services.settings, self.thread.ref.repo
+        writers = {each.login for each in record.commands if self.github.can_write(repo, each.login)}
+        was_edited = self._refresh(refetch=bool(writers))
+        issue = self.thread.issue.but(attachments=record.state.attachments)
+        visit = Visit.read(issue, self.policy, settings.home, repo)
+        if trouble := self.mistake or (visit.suggestions.is_damaged and visit.suggestions.note):
+            self.services.store.note_failure(
+                key_of(record.issue_id.installation, record.issue_id.repository), repo, trouble
+            )
+        job = visit.job(self.services.limits, settings.as_of)
+        self._drop_stale_work(job, was_edited)
+        self._obey_commands(writers, job)
+        if record.state.ignored:
+            self.services.queue.cancel(record.issue_id.key)
+        elif isinstance(job, Job) and record.engaged and record.is_open and not self.thread.remote.locked:
+            self._start_what_is_due(job)
+        status = self._status()
+        result = merge_results(status.results, record.state.tasks)
+        report = self._report(visit, job, result, status.sentence)
+        self._remember(report, result)
+        self._write(report, is_pending=bool(status.sentence))
+
+    def _refresh(self, refetch: bool) -> bool:
+        """Notes what the reporter has written and linked, and says whether that is new."""
+        issue, state = self.thread.issue, self.record.state
+        known, state.follow_ups = state.follow_ups, tuple(comment.id for comment in self.thread.follow_ups)
+        if set(known) - set(state.follow_ups):
+            state.withdrawn_at = time.time()
+        before, text = (state.text, state.attachments), fingerprint(issue.title, issue.body, *issue.follow_ups)
+        if text != state.text:
+            state.text, state.attachments = text, with_attachments(issue).attachments
+        elif refetch:
+            state.attachments = with_attachments(issue).attachments or state.attachments
+        return before != (state.text, state.attachments)
+
+    def _drop_stale_work(self, job: Job | Result, was_edited: bool) -> None:
+        record, state = self.record, self.record.state
+        digest = job.digest if isinstance(job, Job) else None
+        if digest != state.digest and (was_edited or not state.tasks):
+            self.services.queue.cancel(record.issue_id.key, keep_digest=digest)
+            state.digest, state.digest_since, state.tasks, state.reply = digest, time.time(), (), ""
+            # The quota is counted by this time, so it is stored before anything is started.
+            self._save()
+        is_open = self.thread.remote.state == "open"
+        if (self.policy.run.who == "nobody" and not self.mistake) or (record.is_open and not is_open):
+            self.services.queue.cancel(record.issue_id.key)
+            state.digest_since = time.time()  # A run after a reopening counts against the quota again.
+        record.is_open = is_open
+
+    def _obey_commands(self, writers: set[str], job: Job | Result) -> None:
+        record = self.record
+        obstacle = f"Nothing was run. {job.reason}" if isinstance(job, Result) else None
+        if self.policy.run.who == "nobody":
+            obstacle = "Nothing was run." if self.mistake else NO_SCRIPTS
+        for command in record.commands:
+            record.reactions[command.comment_id] = approval.REFUSED
+            if command.login in writers:
+                answer = approval.answer(command, record.state, self.thread, obstacle)
+                record.state, record.reactions[command.comment_id] = answer.state, answer.reaction
+                record.engaged |= bool(command.verbs)
+                for task in answer.tasks:
+                    assert isinstance(job, Job), "a result in place of a job is an obstacle"
+                    self._start(job, task)
+
+    def _start_what_is_due(self, job: Job) -> None:
+        """Starts the job that needs no command, if there is one."""
+        state, status = self.record.state, self._status()
+        if status.pending or self.policy.run.who == "nobody":
+            return
+        is_new = bool(state.watching) and self.record.new_release != state.watched_release
+        if not status.results and self._may_start(job):
+            self._start(job, "replay")
+        elif task := approval.follow_up(job, status.results, self.policy.run, has_new_release=is_new):
+            if task == "watch":
+                state.watched_release = self.record.new_release
+            self._start(job, task)
+
+    def _may_start(self, job: Job) -> bool:
+        settings, author, state = self.services.settings, self.thread.remote.user, self.record.state
+        if author == GHOST:
+            return False
+        permission = approval.may_start(
+            approval.who_runs(self.policy, settings.run_for),
+            author_can_write=self.github.can_write(self.thread.ref.repo, author.login),
+            is_approved=not state.tasks and state.approved == job.approval_key,
+        )
+        if permission != "within-quota":
+            return permission == "yes"
+        quota, own = settings.daily_quota, self.policy.run.daily_quota
+        return self.services.store.use_quota(self.record, author.login, quota, quota if own is None else own)
+
+    def _start(self, job: Job, task: Task) -> None:
+        state, results = self.record.state, self._status().results
+        verdicts = [results[each] for each in state.tasks if each in ("replay", "watch") and each in results]
+        start = verdicts[-1] if verdicts and task not in ("replay", "watch") else None
+        self.services.queue.submit(
+            self.record.issue_id.key, job.but(task=task, start=start), task == "watch", state.digest
+        )
+        state.tasks, state.approved = (*(each for each in state.tasks if each != task), task), job.approval_key
+
+    def _status(self) -> RunStatus:
+        digest = self.record.state.digest
+        return self.services.queue.status(self.record.issue_id.key, digest) if digest else RunStatus(results={})
+
+    def _report(self, visit: Visit, job: Job | Result, result: Result | None, pending: str) -> Report:
+        state = self.record.state
+        remarks = [prose(pending) if result else "", state.reply]
+        waiting = isinstance(job, Job) and (result is not None or self.policy.run.who != "nobody")
+        result = result or (job if isinstance(job, Result) else not_run(pending or _NEEDS_APPROVAL))
+        # Accepted labels are about to go on, so the comment no longer offers them.
+        visit = replace(visit, issue=visit.issue.but(labels=visit.issue.labels + state.accepted_labels))
+        report = visit.report(result, remarks, waiting=waiting, commands=True, posting=True)
+        if self.mistake and (report.comment or isinstance(job, Job)):
+            remarks.append(f"Runs and labels are off until this is mended: {prose(self.mistake)}")
+            return visit.report(result, remarks, waiting=waiting, commands=True, posting=True)
+        return report
+
+    def _remember(self, report: Report, result: Result | None) -> None:
+        state, remote = self.record.state, self.thread.remote
+        self.record.verdict = report.verdict
+        is_watched = report.verdict == "reproduced" and self.policy.run.watch and not state.ignored
+        state.watching = newest_tried(result) if result and is_watched else {}
+        state.title, state.url = remote.title, remote.html_url or None
+        state.applied_labels = (*labels_to_apply(report), *state.accepted_labels)
+        # Those that the comment offers, and so those that `/triage accept` takes.
+        offered = [each.name for each in report.labels if each.learned and each.action == "suggest"]
+        taken = {*remote.label_names, *state.applied_labels}
+        state.suggested_labels = tuple(name for name in offered if name not in taken)[:_SHOWN_SUGGESTIONS]
+        self._save()
+        note_in_history(self.services.settings.home, self.thread, report, self.policy)
+
+    def _write(self, report: Report, is_pending: bool) -> None:
+        record, state = self.record, self.record.state
+        writer = Writer(self.github, self.thread.ref, self.policy.mode == "dry-run" or self.thread.remote.locked)
+        if record.reactions:
+            writer.apply(React(comment_id, reaction) for comment_id, reaction in record.reactions.items())
+            self.services.store.acknowledge(record.issue_id.key, record.reactions)
+        ours, said = self.thread.reports_by(self.github.login()), fingerprint(report.comment)
+        # An issue that was closed before we came to it needs nothing from us.
+        is_ours = record.engaged and (record.is_open or state.last_command or ours)
+        # On an ignored issue, one last edit takes back the promise of a result.
+        if not (state.said_pending if state.ignored else is_ours):
+            return
+        # Someone deleted our comment. It comes back only with news.
+        text = None if not ours and (state.said == said or state.ignored) else report.comment
+        publish(writer, self.thread, self.policy, None if self.mistake or state.ignored else state.applied_labels, text)
+        is_said = text is not None and self.policy.mode == "comment" and not writer.dry_run
+        if is_said and (state.said, state.said_pending) != (said, is_pending):
+            state.said, state.said_pending = said, is_pending
+            self._save()
+
+    def _save(self) -> None:
+        if not self.services.store.save(self.record):
+            raise IssueGoneError

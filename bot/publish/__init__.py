@@ -1,1 +1,0 @@
-"""A report in, the fewest writes that make an issue show it out."""

@@ -1,0 +1,71 @@
+"""Which runners there are, and which jobs each may take.
+
+A GPU runner takes any job. A CPU runner takes a GPU report only once no GPU runner has been online for a while:
+a failure on the CPU is still a reproduction, and a pass there is called inconclusive.
+No runner gets a job that calls for a feature which it has not named.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, select, update
+
+from bot.database.settings import DatabaseSettings
+from bot.database.tables import run_jobs, runners, upsert
+from bot.runner.protocol import Machine
+from repro_runner.devices import wants_gpu
+from repro_runner.job import Job
+
+
+def need_of(job: Job) -> str:
+    device = "gpu" if job.device == "gpu" else "prefers-gpu" if wants_gpu(job) else "any"
+    return "+".join([device, *sorted(job.features)])
+
+
+def queued_needs(connection: Connection) -> Sequence[str]:
+    return connection.scalars(select(run_jobs.c.need).where(run_jobs.c.state == "queued").distinct()).all()
+
+
+@dataclass(frozen=True)
+class Runner:
+    name: str
+    host: str
+    version: str
+    gpus: Sequence[str]
+    features: Sequence[str]
+    seen_at: float
+    online: bool
+
+
+@dataclass(frozen=True)
+class Fleet:
+    runners: tuple[Runner, ...]
+    expects_gpu: bool
+    """A GPU runner is online, or was so lately that it is worth waiting for."""
+
+    def fits(self, runner: Runner | Machine, need: str) -> bool:
+        device, *features = need.split("+")
+        has_device = bool(runner.gpus) or device == "any" or (device == "prefers-gpu" and not self.expects_gpu)
+        return has_device and set(features) <= set(runner.features)
+
+    def serves(self, need: str) -> bool:
+        return any(runner.online and self.fits(runner, need) for runner in self.runners)
+
+
+def read_fleet(connection: Connection, settings: DatabaseSettings, now: float) -> Fleet:
+    online_since = now - settings.lease_seconds
+    known = tuple(
+        Runner(row.name, row.host, row.version, row.gpus, row.features or (), row.seen_at, row.seen_at >= online_since)
+        for row in connection.execute(select(runners).order_by(runners.c.name, runners.c.host))
+    )
+    expected_since = online_since - settings.gpu_wait_minutes * 60
+    return Fleet(known, expects_gpu=any(runner.gpus and runner.seen_at >= expected_since for runner in known))
+
+
+def record_runner(connection: Connection, name: str, machine: Machine, now: float) -> None:
+    facts = {"version": machine.version, "gpus": machine.gpus, "features": machine.features, "seen_at": now}
+    upsert(connection, runners, {"name": name, "host": machine.host, **facts}, facts)
+
+
+def touch_runner(connection: Connection, name: str, host: str, now: float) -> None:
+    connection.execute(update(runners).where(runners.c.name == name, runners.c.host == host).values(seen_at=now))

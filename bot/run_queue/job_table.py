@@ -1,0 +1,178 @@
+"""Every change of a job's state, made inside one exclusive transaction.
+
+queued → running → done
+   ↑________↓           a lease ran out, or was handed back
+either → abandoned      too many leases ran out, or no runner came
+either → cancelled
+"""
+
+import json
+import secrets
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, delete, insert, select, update
+
+from bot.database.settings import DatabaseSettings
+from bot.database.tables import run_jobs, runners
+from bot.run_queue.fleet import need_of, queued_needs, read_fleet, record_runner, touch_runner
+from bot.run_queue.tokens import fingerprint
+from bot.runner.protocol import Machine, Offer, storable
+from repro_runner.job import Job
+from repro_runner.result import Result, not_run
+
+DAY = 86_400
+MAX_REOFFERS = 3
+MAX_QUEUED_DAYS = 7
+HEARTBEATS_PER_LEASE = 6
+LOGS_PER_SWEEP = 100
+"""Bounds how long the lock is held after a long stop."""
+
+JobRow = Row[*tuple[Any, ...]]
+
+column = run_jobs.c
+PENDING = column.state.in_(("queued", "running"))
+
+
+@dataclass
+class JobTable:
+    connection: Connection
+    settings: DatabaseSettings
+    now: float
+    changed: set[str] = field(default_factory=set)
+    """The keys of the issues whose comment may now be out of date."""
+
+    def add(self, issue_key: str, job: Job, digest: str, background: bool) -> bool:
+        priority = (2 if background else 0) + (0 if job.task == "replay" else 1)
+        same = (column.subject == issue_key) & (column.digest == digest) & (column.task == job.task) & PENDING
+        if self.connection.scalar(select(column.id).where(same)) is not None:
+            self._update(same & (column.priority > priority), priority=priority)
+            return False
+        need = need_of(job)
+        self.connection.execute(
+            insert(run_jobs).values(
+                subject=issue_key,
+                digest=digest,
+                task=job.task,
+                need=need,
+                priority=priority,
+                state="queued",
+                stranded=not read_fleet(self.connection, self.settings, self.now).serves(need),
+                attempts=0,
+                created_at=self.now,
+                job=storable(job).model_dump_json(),
+            )
+        )
+        return True
+
+    def cancel(self, issue_key: str, keep_digest: str | None) -> None:
+        doomed = (column.subject == issue_key) & PENDING
+        if keep_digest is not None:
+            doomed &= column.digest != keep_digest
+        self._update(doomed, state="cancelled", stranded=False, finished_at=self.now)
+
+    def lease(self, name: str, machine: Machine) -> Offer | None:
+        record_runner(self.connection, name, machine, self.now)
+        fleet = read_fleet(self.connection, self.settings, self.now)
+        fitting = column.need.in_([need for need in queued_needs(self.connection) if fleet.fits(machine, need)])
+        self._mark_stranded(fitting, False)
+        row = self.connection.execute(
+            select(column.id, column.job)
+            .where(column.state == "queued", fitting)
+            .order_by(column.priority, column.id)
+            .limit(1)
+        ).first()
+        if row is None:
+            return None
+        lease = secrets.token_urlsafe(32)
+        self._update(
+            column.id == row.id,
+            state="running",
+            attempts=column.attempts + 1,
+            runner_name=name,
+            runner_host=machine.host,
+            lease_hash=fingerprint(lease),
+            lease_until=self.now + self.settings.lease_seconds,
+            started_at=self.now,
+            step=None,
+        )
+        interval = self.settings.lease_seconds / HEARTBEATS_PER_LEASE
+        return Offer(lease=lease, heartbeat_seconds=interval, job=json.loads(row.job))
+
+    def renew(self, name: str, lease: str, step: str) -> bool:
+        row = self._held(name, lease)
+        if row is None or row.state != "running":
+            return False
+        self._update(column.id == row.id, lease_until=self.now + self.settings.lease_seconds, step=step)
+        return True
+
+    def release(self, name: str, lease: str) -> bool:
+        row = self._held(name, lease)
+        if row is None or row.state != "running":
+            return False
+        self._update(column.id == row.id, state="queued", lease_hash=None, attempts=column.attempts - 1)
+        return True
+
+    def finish(self, name: str, lease: str, result: Result) -> bool:
+        row = self._held(name, lease)
+        if row is not None and row.state == "running":
+            self._close(row, "done", result)
+            return True
+        # A runner that missed our answer sends its result again. The first one stands.
+        return row is not None and row.state == "done"
+
+    def expire_leases(self) -> None:
+        lapsed = (column.state == "running") & (column.lease_until < self.now)
+        for row in self.connection.execute(select(column.id, column.subject, column.attempts).where(lapsed)).all():
+            if row.attempts > MAX_REOFFERS:
+                reason = f"The runner stopped answering in each of {row.attempts} attempts, so nothing can be said."
+                self._close(row, "abandoned", Result(verdict="inconclusive", reason=reason))
+            else:
+                self._update(column.id == row.id, state="queued", lease_hash=None)
+
+    def review_fit(self) -> None:
+        met = list(filter(read_fleet(self.connection, self.settings, self.now).serves, queued_needs(self.connection)))
+        self._mark_stranded(column.need.in_(met), False)
+        self._mark_stranded(column.need.not_in(met), True)
+
+    def expire_old(self) -> None:
+        unwanted = column.stranded & (column.created_at < self.now - MAX_QUEUED_DAYS * DAY)
+        for row in self.connection.execute(select(column.id, column.subject).where(PENDING, unwanted)).all():
+            self._close(row, "abandoned", not_run(f"No runner took this job in {MAX_QUEUED_DAYS} days."))
+        self.connection.execute(
+            delete(run_jobs).where(column.finished_at < self.now - self.settings.keep_verdicts_days * DAY)
+        )
+        logs_since = self.now - self.settings.keep_logs_days * DAY
+        self.connection.execute(delete(runners).where(runners.c.seen_at < logs_since))
+        stale = select(column.id, column.result).where(column.finished_at < logs_since, column.job.is_not(None))
+        for row in self.connection.execute(stale.limit(LOGS_PER_SWEEP)).all():
+            self._update(column.id == row.id, job=None, result=row.result and _without_logs(row.result))
+
+    def _held(self, name: str, lease: str) -> JobRow | None:
+        """The job that this runner was given under this lease. Asking counts as a sign of life."""
+        row = self.connection.execute(
+            select(column.id, column.subject, column.state, column.runner_host).where(
+                column.lease_hash == fingerprint(lease), column.runner_name == name
+            )
+        ).first()
+        if row is not None:
+            touch_runner(self.connection, name, row.runner_host, self.now)
+        return row
+
+    def _close(self, row: JobRow, state: str, result: Result) -> None:
+        stored = {"verdict": result.verdict, "result": result.model_dump_json()}
+        self._update(column.id == row.id, state=state, stranded=False, finished_at=self.now, **stored)
+        self.changed.add(row.subject)
+
+    def _mark_stranded(self, which: ColumnElement[bool], stranded: bool) -> None:
+        flipped = update(run_jobs).where(column.state == "queued", column.stranded != stranded, which)
+        self.changed.update(self.connection.scalars(flipped.values(stranded=stranded).returning(column.subject)))
+
+    def _update(self, which: ColumnElement[bool], **values: object) -> None:
+        self.connection.execute(update(run_jobs).where(which).values(**values))
+
+
+def _without_logs(stored: str) -> str:
+    result = Result.model_validate_json(stored)
+    runs = tuple(run.model_copy(update={"output": ""}) for run in result.runs)
+    return result.model_copy(update={"runs": runs}).model_dump_json()

@@ -1,0 +1,54 @@
+"""The runner inside `triage serve --with-runner`: the same work loop, with no HTTP between it and the queue."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.run_queue.queue import RunQueue
+from bot.runner.protocol import Machine, Offer
+from bot.runner.worker import UnavailableError, open_worker
+from repro_runner.result import Result
+
+LOCAL = "(server)"
+"""No token can have this name."""
+
+
+def work_locally(queue: RunQueue, home: Path, stop_event: threading.Event) -> None:
+    """Blocks until the event is set. A job that is then under way goes back to the queue."""
+    open_worker(LocalSource(queue, stop_event), home, stop_event).work()
+
+
+@dataclass
+class LocalSource:
+    queue: RunQueue
+    stop: threading.Event
+
+    def claim(self, machine: Machine) -> Offer | None:
+        with _retried():
+            offer = self.queue.claim(LOCAL, machine)
+            if offer is None:
+                self.queue.wait_for_work(machine, self.stop)
+            return offer
+
+    def heartbeat(self, lease: str, step: str) -> bool:
+        with _retried():
+            return self.queue.heartbeat(LOCAL, lease, step)
+
+    def release(self, lease: str) -> bool:
+        with _retried():
+            return self.queue.release(LOCAL, lease)
+
+    def finish(self, lease: str, result: Result) -> bool:
+        with _retried():
+            return self.queue.finish(LOCAL, lease, result)
+
+
+@contextmanager
+def _retried() -> Iterator[None]:
+    """Whatever would be a 500 for a remote runner, such as a database that is restarting."""
+    try:
+        yield
+    except Exception as error:
+        raise UnavailableError(f"{type(error).__name__}: {error}") from error

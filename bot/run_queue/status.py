@@ -1,0 +1,61 @@
+"""Where the work on one script stands."""
+
+from sqlalchemy import Connection, select
+
+from bot.database.tables import run_jobs
+from classifiers.model import Model
+from repro_runner.job import Task
+from repro_runner.result import Result
+
+TASK_NAMES: dict[Task, str] = {
+    "replay": "A run",
+    "experiment": "A round of experiments",
+    "bisect": "A bisection",
+    "minimize": "A search for a shorter script",
+    "watch": "A run on a new release",
+}
+
+# Nobody waits for these, so they are not worth an edit of the comment.
+_UNASKED = ("experiment", "watch")
+
+
+class RunStatus(Model):
+    results: dict[Task, Result]
+    """The newest result of each task. Giving up on a job gives one too, but never hides a real one."""
+    queued: tuple[Task, ...] = ()
+    running: tuple[Task, ...] = ()
+    sentence: str = ""
+    """What is pending, for the comment. Empty when nothing is."""
+
+    @property
+    def pending(self) -> tuple[Task, ...]:
+        return self.running + self.queued
+
+
+def read_status(connection: Connection, issue_key: str, digest: str) -> RunStatus:
+    job = run_jobs.c
+    rows = connection.execute(
+        select(job.task, job.state, job.need, job.stranded, job.result)
+        .where(job.subject == issue_key, job.digest == digest, job.state != "cancelled")
+        .order_by(job.id)
+    ).all()
+    newest = {row.task: row.result for state in ("abandoned", "done") for row in rows if row.state == state}
+    pending = [row for task in TASK_NAMES for row in rows if row.task == task and row.state in ("queued", "running")]
+    return RunStatus(
+        results={task: Result.model_validate_json(result) for task, result in newest.items()},
+        queued=tuple(row.task for row in pending if row.state == "queued"),
+        running=tuple(row.task for row in pending if row.state == "running"),
+        sentence=" ".join(
+            _sentence(row.task, row.state, row.need, row.stranded) for row in pending if row.task not in _UNASKED
+        ),
+    )
+
+
+def _sentence(task: Task, state: str, need: str, stranded: bool) -> str:
+    if state == "running":
+        return f"{TASK_NAMES[task]} is under way."
+    if stranded and "+" in need:
+        return f"{TASK_NAMES[task]} is queued, but no runner that is online can do it: one may need an upgrade."
+    if stranded:
+        return f"{TASK_NAMES[task]} is queued, but no runner {'' if need == 'any' else 'with a GPU '}is online."
+    return f"{TASK_NAMES[task]} is queued."

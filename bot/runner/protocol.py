@@ -1,0 +1,94 @@
+"""The messages of the runner protocol, which docs/runner.md describes. Each side ignores unknown fields."""
+
+import re
+from typing import Annotated, Any, TypeVar
+
+from pydantic import Field, StringConstraints, field_validator
+
+from classifiers.model import Model
+from repro_runner.result import Result
+
+PREFIX = "/runner/v1"
+MAX_RESULT_BYTES = 8 * 2**20
+MAX_RUNS = 1000
+MAX_REASON = 10_000
+MAX_TEXT = 200
+
+AnyModel = TypeVar("AnyModel", bound=Model)
+Line = Annotated[str, StringConstraints(max_length=MAX_TEXT, pattern=r"^[^\x00-\x1f\x7f]*$")]
+
+
+class Machine(Model):
+    """What a runner says of itself when it asks for work."""
+
+    host: Line
+    version: Line = ""
+    gpus: tuple[Line, ...] = Field((), max_length=64)
+    features: tuple[Line, ...] = Field((), max_length=64)
+    """Which of `repro_runner.job.FEATURES` it has. The first release sends none."""
+
+
+class Offer(Model):
+    lease: Line
+    heartbeat_seconds: float = Field(gt=0)
+    job: dict[str, Any]
+    """Left unparsed, so that a runner which cannot read the job still has the lease to say so under."""
+
+
+class Held(Model):
+    lease: Line
+
+
+class Heartbeat(Held):
+    step: Line = ""
+
+
+class ResultMessage(Held):
+    result: Result
+
+    @field_validator("result")
+    @classmethod
+    def _plausible(cls, result: Result) -> Result:
+        if len(result.runs) > MAX_RUNS or len(result.reason) > MAX_REASON:
+            raise ValueError(f"more than {MAX_RUNS} runs, or a reason of more than {MAX_REASON} characters")
+        if not all(0 <= number < 1e9 for run in result.runs for number in (run.attempts, run.failures, run.seconds)):
+            raise ValueError("a run's attempts, failures or seconds are out of range")
+        return storable(result)
+
+
+def as_line(text: str) -> str:
+    """Any text, made fit for a `Line`."""
+    return "".join(character if character.isprintable() else " " for character in text[:MAX_TEXT])
+
+
+def storable(model: AnyModel) -> AnyModel:
+    """The same, less NUL and lone surrogates: a script can print them, and UTF-8 or PostgreSQL cannot hold them."""
+    return model.model_validate(_scrubbed(model.model_dump()))
+
+
+def deliverable(result: Result) -> Result:
+    """The result within the size limit. The logs give way, each losing its middle."""
+    result = storable(result)
+    if result.symptom and len(result.symptom.model_dump_json().encode()) > MAX_RESULT_BYTES // 4:
+        result = result.but(symptom=None)  # A search then replays first.
+    keep = max((len(run.output) for run in result.runs), default=0)
+    runs = result.runs
+    while keep > 1000 and len(result.model_dump_json().encode()) > MAX_RESULT_BYTES - 2 * MAX_TEXT:
+        keep //= 2
+        cut = tuple(run.model_copy(update={"output": _ends(run.output, keep)}) for run in runs)
+        result = result.model_copy(update={"runs": cut})
+    return result
+
+
+def _ends(text: str, keep: int) -> str:
+    return text if len(text) <= keep else f"{text[: keep // 2]}\n[cut to fit]\n{text[-keep // 2 :]}"
+
+
+def _scrubbed(value: object) -> object:
+    if isinstance(value, str):
+        return re.sub(r"[\x00\ud800-\udfff]", "\ufffd", value)
+    if isinstance(value, dict):
+        return {_scrubbed(key): _scrubbed(each) for key, each in value.items()}
+    if isinstance(value, tuple | list):
+        return [_scrubbed(each) for each in value]
+    return value

@@ -1,0 +1,134 @@
+"""The work loop of a runner, whether its jobs come over HTTP or from the queue in the same process."""
+
+import logging
+import socket
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from bot.runner.attempt import Attempt, Execute
+from bot.runner.protocol import Machine, Offer, as_line, deliverable
+from bot.settings import load_settings
+from classifiers.errors import TriageError
+from repro_runner.job import FEATURES, Job
+from repro_runner.lab import Progress
+from repro_runner.result import Result
+
+log = logging.getLogger(__name__)
+Answer = TypeVar("Answer")
+
+MAX_PAUSE_SECONDS = 10
+"""Well under a lease, so that a runner is back before a restarted server takes its job away."""
+STOP_CHECK_SECONDS = 0.2
+
+
+class UnavailableError(Exception):
+    """The queue cannot be reached just now."""
+
+
+class RefusedResultError(Exception):
+    """The queue will never accept this result."""
+
+
+class JobSource(Protocol):
+    """Any call may raise UnavailableError. False means that the job is no longer ours."""
+
+    def claim(self, machine: Machine) -> Offer | None:
+        """Waits a while when there is no work."""
+
+    def heartbeat(self, lease: str, step: str) -> bool: ...
+
+    def release(self, lease: str) -> bool: ...
+
+    def finish(self, lease: str, result: Result) -> bool: ...
+
+
+@dataclass
+class Worker:
+    source: JobSource
+    machine: Machine
+    execute: Execute
+    stop: threading.Event
+    busy: threading.Lock = field(default_factory=threading.Lock)
+    """Held while we owe the queue an answer."""
+
+    def work(self) -> None:
+        """Runs one job at a time until `stop` is set."""
+        while not self.stop.is_set():
+            if offer := self._insist(lambda: self.source.claim(self.machine)):
+                with self.busy:
+                    self._serve(offer)
+
+    def _serve(self, offer: Offer) -> None:
+        attempt = Attempt(offer.job, self.execute)
+        try:
+            self._keep_lease(offer, attempt)
+        finally:
+            attempt.cancelled.set()
+        if self.stop.is_set():
+            # Whatever stops us may have signalled the script too, and that must not pass for the reporter's crash.
+            log.info("Stopping, so the job goes back to the queue")
+            self._insist(lambda: self.source.release(offer.lease))
+        elif attempt.result is not None:
+            self._deliver(offer.lease, deliverable(attempt.result))
+
+    def _keep_lease(self, offer: Offer, attempt: Attempt) -> None:
+        """Goes on after a cancellation until the current step ends, so that jobs never overlap and we stay online."""
+        due = time.monotonic() + offer.heartbeat_seconds
+        while not attempt.wait(STOP_CHECK_SECONDS) and not self.stop.is_set():
+            if time.monotonic() < due:
+                continue
+            try:
+                if not self.source.heartbeat(offer.lease, as_line(attempt.step)) and not attempt.cancelled.is_set():
+                    log.info("The job was cancelled, or given to another runner")
+                    attempt.cancelled.set()
+            except UnavailableError as error:
+                log.warning("A heartbeat failed, and the job goes on: %s", error)
+            due = time.monotonic() + offer.heartbeat_seconds
+
+    def _deliver(self, lease: str, result: Result) -> None:
+        try:
+            accepted = self._insist(lambda: self.source.finish(lease, result))
+        except RefusedResultError as error:
+            log.error("The result was refused: %s", error)
+            stand_in = Result(verdict="inconclusive", reason="The server could not accept the runner's result.")
+            accepted = self._insist(lambda: self.source.finish(lease, stand_in))
+        log.info("Finished as %s%s", result.verdict, "" if accepted else ", but the result was not taken")
+
+    def _insist(self, call: Callable[[], Answer]) -> Answer | None:
+        """Tries at least once, and then until the queue answers or we are stopped."""
+        pause = 0.25
+        while True:
+            try:
+                return call()
+            except UnavailableError as error:
+                log.warning("Trying again in %.2g s: %s", pause, error)
+            if self.stop.wait(pause):
+                return None
+            pause = min(pause * 2, MAX_PAUSE_SECONDS)
+
+
+def open_worker(source: JobSource, home: Path, stop: threading.Event) -> Worker:
+    """A worker that runs jobs in this machine's lab, within this machine's limits."""
+    from repro_runner.checkup import check_machine
+    from repro_runner.execute import execute
+    from repro_runner.local_lab import open_lab
+    from repro_runner.settings import RunnerSettings
+
+    limits = load_settings(RunnerSettings).limits
+    lab = open_lab(home)
+    # Without a sandbox we would empty the queue into useless answers, while a sound runner could have had the jobs.
+    sandbox = next(finding for finding in check_machine(lab) if finding.topic == "sandbox")
+    if sandbox.status == "fail":
+        raise TriageError(sandbox.text)
+
+    def execute_here(job: Job, progress: Progress) -> Result:
+        return execute(job.model_copy(update={"limits": job.limits.tightened(limits)}), lab, progress)
+
+    gpus = tuple(as_line(gpu.name) for gpu in lab.gpus())
+    machine = Machine(host=as_line(socket.gethostname()), version=version("gpu-triage"), gpus=gpus, features=FEATURES)
+    return Worker(source, machine, execute_here, stop)

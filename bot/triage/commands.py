@@ -1,0 +1,98 @@
+"""`/triage` commands: finding them in a comment, and knowing whether the issue is still what their author saw."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import Literal, get_args
+
+from markdown_it import MarkdownIt
+from pydantic import AwareDatetime
+
+from bot.github.models import Thread
+from classifiers.model import Model
+
+Verb = Literal["run", "bisect", "minimize", "accept", "ignore", "help"]
+
+HELP = """\
+| Command | Does |
+|---|---|
+| `/triage run` | Runs the script, as it stands now, on the reported and the latest release |
+| `/triage bisect` | Finds the releases that broke and fixed it |
+| `/triage minimize` | Looks for a shorter script with the same failure |
+| `/triage accept` | Applies the suggested labels |
+| `/triage ignore` | Leaves this issue alone, until the next command |
+
+A command needs write access, and starts a line of a new comment."""
+
+_COMMAND = re.compile(r"/triage(?:\s+(\S{1,40}?)[.!]?(?:\s|$)|$)", re.IGNORECASE)
+_QUOTING_TAG = re.compile(r"<(/?)(?:blockquote|code|pre|q|kbd|samp|tt)[\s>]", re.IGNORECASE)
+_SPELLINGS = {"minimise": "minimize", "": "help"}
+# Commenting touches the issue, but not always within the same second.
+_SAME_MOMENT = timedelta(seconds=2)
+
+
+class Command(Model):
+    """One comment's commands, and the issue as that comment's event showed it."""
+
+    format: Literal[1] = 1
+    comment_id: int
+    login: str
+    verbs: tuple[Verb, ...]
+    """Empty where no word after `/triage` was known."""
+    written_at: AwareDatetime
+    issue_text: str
+    """A fingerprint of the title and the body."""
+    issue_updated_at: AwareDatetime | None
+    comment_count: int
+
+    def saw(self, thread: Thread) -> bool:
+        """Whether all that the reporter wrote is as it was when the command was written."""
+        if self.issue_text != fingerprint(thread.remote.title, thread.remote.body):
+            return False
+        # GitHub fills in an event after the fact, so it may already show a later edit.
+        if self.issue_updated_at and self.issue_updated_at > self.written_at + _SAME_MOMENT:
+            return False
+        # A comment was deleted. The event's count may or may not include the command itself.
+        if sum(comment.id < self.comment_id for comment in thread.comments) + 1 < self.comment_count:
+            return False
+        return not any(
+            comment.id > self.comment_id
+            or (
+                comment.updated_at
+                and comment.updated_at != comment.created_at
+                and comment.updated_at >= self.written_at
+            )
+            for comment in thread.follow_ups
+            if comment.id != self.comment_id
+        )
+
+
+def fingerprint(*texts: str | None) -> str:
+    return hashlib.sha256(json.dumps(texts).encode()).hexdigest()
+
+
+def find_verbs(comment: str) -> tuple[Verb, ...] | None:
+    """The known commands in a comment, or None where it addresses none to us."""
+    if "/triage" not in comment.lower():
+        return None
+    words = [(found[1] or "").lower() for line in _spoken_lines(comment) if (found := _COMMAND.match(line))]
+    asked = {_SPELLINGS.get(word, word) for word in words}
+    return tuple(verb for verb in get_args(Verb) if verb in asked) if words else None
+
+
+def _spoken_lines(comment: str) -> Iterator[str]:
+    """The plain text that starts each line of the writer's own paragraphs: nothing quoted, listed or set as code."""
+    tokens = MarkdownIt().parse(comment)
+    open_tags = 0
+    for index, token in enumerate(tokens):
+        is_paragraph = token.level == 1 and tokens[index - 1].type == "paragraph_open"
+        starts_line = True
+        for part in token.children or [token]:
+            if part.type in ("html_block", "html_inline"):
+                for closing in _QUOTING_TAG.findall(part.content):
+                    open_tags = max(0, open_tags + (-1 if closing else 1))
+            elif part.type == "text" and is_paragraph and starts_line and not open_tags:
+                yield part.content
+            starts_line = part.type in ("softbreak", "hardbreak")

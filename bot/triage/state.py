@@ -1,0 +1,59 @@
+"""What we remember of an issue between visits, beyond what GitHub and the run queue can tell us."""
+
+import json
+from typing import Literal
+
+from pydantic import BaseModel
+
+from classifiers.errors import TriageError
+from classifiers.issue import Attachment
+from repro_runner.job import Task
+
+FORMAT = 1
+
+
+class IssueState(BaseModel):
+    """A visit changes it in place, and saves it before it writes to GitHub."""
+
+    format: Literal[1] = 1
+    title: str = ""
+    url: str | None = None
+
+    text: str = ""
+    """A fingerprint of all that the reporter wrote."""
+    attachments: tuple[Attachment, ...] = ()
+    """Fetched once for each `text`, so that a gist that is briefly out of reach does not cost a result."""
+    follow_ups: tuple[int, ...] = ()
+    withdrawn_at: float = 0.0
+    """When we last found one of those comments deleted, which can bring an earlier script back."""
+    digest: str | None = None
+    """What the issue's results are kept under. It follows edits, and never a change in how we read the same text."""
+    approved: str = ""
+    """The approval key of the script that was last started."""
+    digest_since: float = 0.0
+    tasks: tuple[Task, ...] = ()
+    """Those started for the digest, the latest last."""
+    watching: dict[str, str] = {}
+    """Each package whose next release calls for another run, with the newest version that was run."""
+    watched_release: str | None = None
+    """The `new_release` that has had its run."""
+
+    ignored: bool = False
+    last_command: int = 0
+    reply: str = ""
+    """Markdown of our own that answers the last command."""
+    accepted_labels: tuple[str, ...] = ()
+    applied_labels: tuple[str, ...] = ()
+    suggested_labels: tuple[str, ...] = ()
+
+    said: str = ""
+    """A fingerprint of the comment as we last left it."""
+    said_pending: bool = False
+    """That comment promises a result."""
+
+    @classmethod
+    def load(cls, stored: str | None) -> "IssueState":
+        fields = json.loads(stored or "{}")
+        if fields.get("format", FORMAT) > FORMAT:
+            raise TriageError("This issue's record was written by a newer release. Upgrade gpu-triage.")
+        return cls.model_validate(fields)

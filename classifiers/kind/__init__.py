@@ -1,0 +1,1 @@
+"""Tells a bug from a request, a question and a notice."""

@@ -1,0 +1,1 @@
+"""All that is known of particular libraries, as one TOML profile each."""

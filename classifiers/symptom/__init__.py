@@ -1,0 +1,1 @@
+"""What the reporter saw, and what they expected."""

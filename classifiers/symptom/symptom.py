@@ -1,0 +1,65 @@
+"""What a report says happens, and what should."""
+
+from typing import Literal
+
+from classifiers.failures.failure import Failure
+from classifiers.model import Model
+
+Role = Literal["shown", "actual", "expected", "reference", "hint"]
+Guess = Literal["indentation", "imports"]
+Quality = Literal["finite", "positive", "non-negative", "non-zero"]
+
+
+class QuotedValue(Model):
+    """Output that the reporter quotes."""
+
+    role: Role
+    """`shown` holds right and wrong values alike. A `reference` is what another library or mode gives.
+
+    Only jobs stored by release 0.1 hold a `hint`, which judges nothing.
+    """
+    text: str
+    whole: bool = False
+    """A block of output, not a value picked out of it."""
+    rough: bool = False
+    every: bool = False
+    """Said of every value: "both should be nan"."""
+    place: int | None = None
+    """Which of the script's prints it stands beside."""
+    setting: str = ""
+    """The version or device that it was seen on, where that is given."""
+
+
+class Symptom(Model):
+    """What the reporter says happens, and what should: all that a run is judged against."""
+
+    failure: Failure | None = None
+    other_failures: tuple[Failure, ...] = ()
+    """The rest of the failures that the report shows. Any of them counts."""
+    wrong_values: bool = False
+    mentions: tuple[QuotedValue, ...] = ()
+    prints: int = 0
+    """How many prints the script has, where a mention has a `place`."""
+    fix: tuple[str, str] | None = None
+    """What the script printed where it failed, and on a release that was found to be right."""
+    quality: Quality | None = None
+    """What the values should be, where the report gives no number."""
+    should_agree: bool = False
+    """The report says that the values which the script prints ought to be equal."""
+    differs_from: Literal["eager", "cpu"] | None = None
+    """The way of running the script that is said to give other values."""
+    should_raise: str | None = None
+    """The exception that the script ought to raise. Empty for any."""
+    intermittent: bool = False
+    guessed: tuple[Guess, ...] = ()
+    """What a repair of the script had to guess at, so that a new error may be ours."""
+    pass_in_doubt: bool = False
+    """The failure may belong to other code than the script, or to another build, so a pass proves nothing."""
+
+    @property
+    def failures(self) -> tuple[Failure, ...]:
+        return (self.failure, *self.other_failures) if self.failure else ()
+
+    @property
+    def is_a_hang(self) -> bool:
+        return any(failure.kind == "hang" for failure in self.failures)

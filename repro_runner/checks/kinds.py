@@ -1,0 +1,119 @@
+"""The kinds of check, one for each thing that a report can complain of."""
+
+from abc import abstractmethod
+
+from classifiers.failures.comparison import Likeness
+from classifiers.failures.failure import Failure
+from classifiers.failures.logs import find_warnings
+from classifiers.symptom.symptom import QuotedValue, Symptom
+from repro_runner.checks.check import Check
+from repro_runner.checks.judgement import NOTHING_TO_FIND, PASSES, UNJUDGED_VALUES, WRONG_VALUES, Judgement
+from repro_runner.checks.script import read_script
+from repro_runner.checks.values.judging import has_expectation, is_as_quoted, judge_values, oriented
+from repro_runner.job import Job
+from repro_runner.lab import Execution
+
+
+def check_for(job: Job) -> Check:
+    return check_of(job.script, job.symptom.but(mentions=oriented(job.symptom.mentions, job.environment)))
+
+
+def check_of(script: str, symptom: Symptom) -> Check:
+    if symptom.should_raise is not None and not symptom.failure:
+        return MissingErrorCheck(script, symptom)
+    if symptom.wrong_values:
+        return ValueCheck(script, symptom)
+    return ErrorCheck(script, symptom) if symptom.failure else AssertionCheck(script, symptom)
+
+
+class ErrorCheck(Check):
+    """The report is of an exception, a warning, a crash or a hang. A clean end is right."""
+
+    def _judge_ending(self, execution: Execution) -> Judgement:
+        if judge_values(self.script, self.symptom, execution.stdout) == "wrong":
+            return WRONG_VALUES._replace(outcome="unjudged")
+        return _odd_exit(execution, may_be_an_answer=True) or PASSES
+
+    def _calibrated_by_output(self, execution: Execution) -> Symptom:
+        """A warning that was only named is from now on this one, not any of its class."""
+        named = [failure.name for failure in self.symptom.failures[:1] if not failure.message]
+        shown = [warning for warning in find_warnings(execution.stderr) if warning.name in named]
+        return self.symptom.but(failure=shown[0]) if shown else self.symptom
+
+
+class _OutputCheck(Check):
+    """A clean end may be the bug itself, so the output decides."""
+
+    @abstractmethod
+    def _knows_right(self, stdout: str) -> bool:
+        """Whether anything says what the right output is."""
+
+    @abstractmethod
+    def _judge_silence(self, execution: Execution) -> Judgement:
+        """Judges a run in which nothing failed, and whose values say nothing."""
+
+    def _judge_ending(self, execution: Execution) -> Judgement:
+        answer = judge_values(self.script, self.symptom, execution.stdout)
+        if answer == "wrong":
+            return WRONG_VALUES
+        if odd := _odd_exit(execution, may_be_an_answer=answer == "right" or bool(self.symptom.failure)):
+            return odd
+        return PASSES if answer == "right" else self._judge_silence(execution)
+
+    def _judge_other_failure(self, execution: Execution, last: Failure, likeness: Likeness) -> Judgement:
+        # Only the reporter's own wrong output counts here: output that was cut short fails any expectation.
+        wrong = tuple(mention for mention in self.symptom.mentions if mention.role == "actual")
+        was_wrong = judge_values("", Symptom(wrong_values=True, mentions=wrong), execution.stdout) == "wrong"
+        if was_wrong and not self.symptom.failure:
+            return WRONG_VALUES
+        return super()._judge_other_failure(execution, last, likeness)
+
+    def _calibrated_by_output(self, execution: Execution) -> Symptom:
+        if not (self._knows_right(execution.stdout) or self.judge(execution) == WRONG_VALUES):
+            return self.symptom
+        shown = QuotedValue(role="shown", text=execution.stdout, whole=True)
+        return self.symptom.but(mentions=(shown, *self.symptom.mentions))
+
+    def _prints_other_values(self, execution: Execution) -> bool:
+        return self.symptom.wrong_values and not is_as_quoted(self.symptom, execution.stdout)
+
+
+class ValueCheck(_OutputCheck):
+    """The report is of wrong output. Any result that fails the reporter's expectation is the same failure."""
+
+    def _knows_right(self, stdout: str) -> bool:
+        return has_expectation(self.script, self.symptom, stdout)
+
+    def _judge_silence(self, execution: Execution) -> Judgement:
+        return PASSES if read_script(self.script).is_a_test else UNJUDGED_VALUES
+
+
+class MissingErrorCheck(_OutputCheck):
+    """The report is that bad input goes through. The wanted exception is right."""
+
+    def _knows_right(self, stdout: str) -> bool:
+        return True
+
+    def _judge_silence(self, execution: Execution) -> Judgement:
+        # Other output than the reporter's may mean that the input is now handled instead of refused.
+        if is_as_quoted(self.symptom, execution.stdout):
+            return Judgement("same-failure", "raises no error")
+        return UNJUDGED_VALUES
+
+
+class AssertionCheck(_OutputCheck):
+    """The report's words name no failure, so only the script's own assertions can show one."""
+
+    def _knows_right(self, stdout: str) -> bool:
+        return False
+
+    def _judge_silence(self, execution: Execution) -> Judgement:
+        return NOTHING_TO_FIND
+
+
+def _odd_exit(execution: Execution, *, may_be_an_answer: bool) -> Judgement | None:
+    """Judges an exit code other than 0, unless the script exits so to say that the bug is gone."""
+    is_an_answer = may_be_an_answer and "not reproduced" in execution.stdout.lower().replace("_", " ")
+    if execution.exit_code and not is_an_answer:
+        return Judgement("unjudged", f"exits with code {execution.exit_code}")
+    return None

@@ -1,0 +1,195 @@
+"""Turns the evidence into a verdict and its one sentence. Pure: every claim that we make is decided here."""
+
+from packaging.version import InvalidVersion, Version
+
+from repro_runner.checks.judgement import Event
+from repro_runner.context import Context, EnvironmentRun
+from repro_runner.replay.evidence import Evidence
+from repro_runner.replay.hardware import HardwareMismatch
+from repro_runner.replay.repeats import attempts_for_a_fix, attempts_to_show
+from repro_runner.result import Result, Verdict
+from repro_runner.revisions import states_version
+
+Conclusion = tuple[Verdict, str]
+_MOST_NOTES = 5
+
+
+def conclude(context: Context, evidence: Evidence) -> Result:
+    sides = [side for side in (evidence.reported, evidence.latest) if side]
+    verdict, reason = _conclude(context, evidence, sides[0])
+    return Result(
+        verdict=verdict,
+        reason=reason,
+        package=next(iter(sides[0].built.packages), None),
+        runs=tuple(run.record for run in (*sides, *evidence.controls)),
+        notes=tuple(dict.fromkeys(_notes(context, evidence, sides)))[:_MOST_NOTES],
+        experiments=(evidence.rounding_cure,) if evidence.rounding_cure else (),
+        symptom=context.check.symptom,
+    )
+
+
+def _conclude(context: Context, evidence: Evidence, first: EnvironmentRun) -> Conclusion:
+    latest = evidence.latest
+    if evidence.reported and first.outcome == "same-failure":
+        return _after_reproducing(context, evidence, first)
+    if latest and latest.outcome == "same-failure" and not context.check.is_loose_match(latest.execution):
+        return _only_on_latest(context, evidence, latest)
+    if not evidence.reported:
+        return (
+            "inconclusive",
+            f"{_unbuilt(context, first).capitalize()}; on {_on(first)} the script {first.judgement.predicate}.",
+        )
+    if first.outcome == "passed":
+        return _after_passing(context, evidence, first)
+    if first.outcome == "other-failure":
+        return _after_another_failure(evidence, first)
+    return "inconclusive", f"Inconclusive on {first.built.name}: the script {first.judgement.predicate}."
+
+
+def _after_reproducing(context: Context, evidence: Evidence, reported: EnvironmentRun) -> Conclusion:
+    run, latest = reported.record, evidence.latest
+    if evidence.rounding_cure:
+        return "inconclusive", (
+            f"The values are off on {reported.built.name} only at the GPU's default matmul precision (TF32), "
+            "and right at the highest, which points to rounding and not to a bug."
+        )
+    if evidence.is_loose_match and (mismatch := evidence.mismatch) and mismatch.explains_errors:
+        return "inconclusive", f"The script goes wrong on {_on(reported)} ({run.summary}), but {_lack(mismatch)}."
+    detail = f" in {run.failures} of {run.attempts} runs" if run.failures < run.attempts else ""
+    opening = f"Reproduced on {_on(reported)}" + (f" ({run.summary})" if reported.execution.limit else detail)
+    if not latest:
+        rest = ", the latest release" if evidence.is_latest else "; the latest release could not be tried"
+        return "reproduced", f"{opening}{rest}."
+    if latest.outcome == "same-failure" and latest.built.name == reported.built.name:
+        return "reproduced", f"{opening}{', the latest release' if latest.built.exact else ''}."
+    verdict, rest = _about_latest(context, evidence, reported, latest)
+    return verdict, f"{opening}{rest}."
+
+
+def _about_latest(context: Context, evidence: Evidence, reported: EnvironmentRun, latest: EnvironmentRun) -> Conclusion:
+    run, name = latest.judgement, _latest_name(reported, latest)
+    if run.outcome == "same-failure":
+        return "reproduced", f" and on {name.removesuffix(',')}"
+    if run.outcome == "passed":
+        doubt = _doubt_about_a_fix(context, reported, latest)
+        return "reproduced" if doubt else "fixed", f"; {name} {run.summary}{f', but {doubt}' if doubt else ''}"
+    if run.event in (Event.UNJUDGED_VALUES, Event.WRONG_VALUES):
+        # Its values changed, and "reproduced" would be as much a guess about that release as "fixed".
+        return "inconclusive", f"; {name} prints other values, which could not be confirmed as right"
+    how = run.predicate
+    if run.is_error:
+        is_reworded = run.summary == reported.judgement.summary
+        how = f"fails with another {run.summary}" if is_reworded else f"fails in another way ({run.summary})"
+    return "reproduced", f"; {name} {how}, so a fix could not be checked"
+
+
+def _doubt_about_a_fix(context: Context, reported: EnvironmentRun, latest: EnvironmentRun) -> str | None:
+    if not latest.built.exact:
+        return "it may not be the latest release"
+    if _is_ahead(context, latest):
+        return "the reporter's version is newer still"
+    if len(latest.attempts) < attempts_for_a_fix(context.check.symptom, reported.record):
+        return "time ran out before enough runs could confirm it"
+    if reported.execution.limit and latest.execution.seconds > reported.execution.seconds / 2:
+        return "only just within our time limit"
+    return None
+
+
+def _is_ahead(context: Context, latest: EnvironmentRun) -> bool:
+    """The reporter's version is newer than any release that we can see."""
+    stated = context.job.environment.versions
+    try:
+        return any(
+            Version(stated[name]) > Version(latest.built.versions[name])
+            for name in latest.built.packages
+            if name in stated
+        )
+    except InvalidVersion:
+        return True
+
+
+def _only_on_latest(context: Context, evidence: Evidence, latest: EnvironmentRun) -> Conclusion:
+    name, reported = latest.built.name, evidence.reported
+    if not reported:
+        return (
+            "reproduced",
+            f"Reproduced on {_on(latest)}, the latest release; {_unbuilt(context, latest)}.",
+        )
+    how = f"on {reported.built.name} the script {reported.judgement.predicate}"
+    if not evidence.unlike_reported and reported.outcome == "passed":
+        return "inconclusive", f"The failure shows on the latest release, {name}, but not on the reported one: {how}."
+    return "reproduced", f"Reproduced on {_on(latest)}, the latest release; {how}."
+
+
+def _after_passing(context: Context, evidence: Evidence, reported: EnvironmentRun) -> Conclusion:
+    if doubt := _doubt_about_a_pass(context, evidence, reported):
+        return "inconclusive", f"Passes on {reported.built.name}, but {doubt}."
+    times = f" in all {len(reported.attempts)} runs" if len(reported.attempts) > 1 else ""
+    return "not-reproduced", f"Not reproduced: the script {reported.judgement.predicate} on {_on(reported)}{times}."
+
+
+def _doubt_about_a_pass(context: Context, evidence: Evidence, reported: EnvironmentRun) -> str | None:
+    symptom, latest = context.check.symptom, evidence.latest
+    if evidence.mismatch:
+        return _lack(evidence.mismatch)
+    if evidence.unlike_reported:
+        return evidence.unlike_reported
+    if symptom.pass_in_doubt:
+        return "by the report the failure may take more than this script"
+    if symptom.should_raise == "" and reported.execution.exit_code:
+        return "the error that it raises may not be the one that is asked for"
+    if "indentation" in symptom.guessed:
+        return "the script had lost its indentation, which had to be inferred"
+    if latest and latest.outcome == "same-failure":
+        return f"on {latest.built.name} it {latest.judgement.predicate}"
+    if len(reported.attempts) < attempts_to_show(symptom):
+        return "time ran out before enough runs could rule the failure out"
+    return None
+
+
+def _after_another_failure(evidence: Evidence, reported: EnvironmentRun) -> Conclusion:
+    what = f"The script fails on {_on(reported)} with {reported.judgement.summary}"
+    if (mismatch := evidence.mismatch) and mismatch.explains_errors:
+        return "inconclusive", f"{what}, but {_lack(mismatch)}."
+    if evidence.unlike_reported:
+        return "inconclusive", f"{what}, but {evidence.unlike_reported}."
+    return "different-failure", f"{what}, which is not the reported failure."
+
+
+def _lack(mismatch: HardwareMismatch) -> str:
+    return f"the report is about {mismatch.theirs} and the run was on {mismatch.ours}"
+
+
+def _unbuilt(context: Context, latest: EnvironmentRun) -> str:
+    is_stated = states_version(context.job, latest.built.packages)
+    return f"the {'reported versions' if is_stated else 'release of the day of the report'} could not be installed"
+
+
+def _on(side: EnvironmentRun) -> str:
+    return side.built.name + (" on a GPU" if side.execution.device == "gpu" else "")
+
+
+def _latest_name(reported: EnvironmentRun, latest: EnvironmentRun) -> str:
+    """As in "the latest release, 0.12.1,"."""
+    name = latest.built.name
+    if not latest.built.exact:
+        return name
+    if name == reported.built.name:
+        return "the same release with the latest dependencies"
+    return f"the latest release, {latest.built.version},"
+
+
+def _notes(context: Context, evidence: Evidence, sides: list[EnvironmentRun]) -> list[str]:
+    job, first, notes = context.job, sides[0], []
+    if evidence.reported and not states_version(job, first.built.packages) and first.built.exact:
+        chosen = "the latest" if evidence.is_latest else "the latest on the day of the report"
+        notes.append(f"The report gives no version, so the run used {first.built.name}, {chosen}.")
+    elif (
+        evidence.reported
+        and not job.environment.unreleased.keys().isdisjoint(first.built.packages)
+        and first.built.exact
+    ):
+        notes.append(f"The reporter's build is not a release; {first.built.name} stands in for it.")
+    if (mismatch := evidence.mismatch) and first.outcome not in ("passed", "other-failure"):
+        notes.append(f"The report is about {mismatch.theirs}; the run was on {mismatch.ours}.")
+    return [*notes, *(note for side in sides for note in side.built.notes), *evidence.notes]

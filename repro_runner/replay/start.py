@@ -1,0 +1,62 @@
+"""Where every search starts: a verdict, and the environments that it rests on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from repro_runner.checks.kinds import check_of
+from repro_runner.context import Context, together
+from repro_runner.lab import BuiltEnvironment, NoIndexError, NoSandboxError, RunRequest
+from repro_runner.replay.repeats import attempts_to_clear
+from repro_runner.result import Result, Role, Run
+from repro_runner.revisions import Latest, Reported
+
+# A search makes many runs, and the end of each log says enough.
+_LOG_CHARACTERS = 2000
+
+
+@dataclass(frozen=True)
+class Start:
+    context: Context
+    result: Result
+    built: BuiltEnvironment
+    """Where the failure showed, or else the reported environment."""
+    run: Run
+    """What the script did there."""
+    passing: BuiltEnvironment | None
+    """The latest release, if that was seen to be right."""
+
+    @classmethod
+    def after(cls, context: Context, result: Result, built: Sequence[BuiltEnvironment]) -> "Start":
+        """`built` holds the environments of the result's first runs."""
+        sides = list(zip(built, result.runs, strict=False))
+        failing = next((side for side in sides if side[1].outcome == "same-failure"), sides[0])
+        return cls(context, result, *failing, built[-1] if result.verdict == "fixed" else None)
+
+    def rerun(
+        self, built: BuiltEnvironment, role: Role, request: RunRequest | None = None, variation: str | None = None
+    ) -> Run:
+        """Runs again, repeating a pass as often as the failure's rate calls for."""
+        attempts = attempts_to_clear(self.run) if self.run.failures else 1
+        return self.context.run(built, role, request, attempts=attempts, variation=variation).record
+
+    def ended(self, runs: Sequence[Run] = (), *notes: str, **findings: object) -> Result:
+        """The result, with what a search adds to it."""
+        trimmed = (run.but(output=run.output[-_LOG_CHARACTERS:]) for run in runs)
+        return self.result.but(runs=(*self.result.runs, *trimmed), notes=(*self.result.notes, *notes), **findings)
+
+
+def resume(context: Context, result: Result) -> Start | None:
+    """Goes on from an earlier job's verdict with no new run. None unless its very environments can be had here."""
+    runs = [run for run in result.runs if run.role in ("reported", "latest")]
+    if not result.symptom or not runs or any(run.device != context.device for run in runs):
+        return None
+    try:
+        found = together([partial(context.build, Latest() if run.role == "latest" else Reported()) for run in runs])
+    except (NoIndexError, NoSandboxError):
+        return None
+    built = [each for each in found if isinstance(each, BuiltEnvironment)]
+    if [each.versions for each in built] != [run.versions for run in runs]:
+        return None
+    context.check = check_of(context.check.script, result.symptom)
+    return Start.after(context, result, built)

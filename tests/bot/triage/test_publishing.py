@@ -1,0 +1,61 @@
+"""Publishing, through the command line's visit and the emulated GitHub."""
+
+import pytest
+
+from bot.github.client import connect
+from bot.github.reference import parse_reference
+from bot.settings import Settings
+from bot.triage.local import LocalTriage
+from bot.triage.publishing import add_labels
+from classifiers.errors import TriageError
+from repro_runner.result import Result
+from tests.support.github import token_of
+from tests.support.github_site import bug_report
+
+
+@pytest.fixture
+def issue(repo):
+    return repo.open_issue("Addition fails", bug_report(), by="stranger")
+
+
+@pytest.fixture
+def post(emulator, issue, tmp_path, monkeypatch):
+    for name, value in (emulator.variables() | {"TRIAGE_HOME": str(tmp_path)}).items():
+        monkeypatch.setenv(name, value)
+
+    def post(verdict):
+        triage = LocalTriage(lambda step: None, post=True)
+        (found,) = triage.issues(issue.url)
+        result = Result(verdict=verdict, reason=f"It is {verdict}.")
+        return triage.publish(found, found.visit.report(result, posting=True))
+
+    return post
+
+
+def test_posting_again_writes_nothing_and_news_edits_the_comment(post, issue):
+    assert post("reproduced").startswith("Posted: http")
+    assert post("reproduced") == "Nothing was written: the issue is up to date."
+    post("fixed")
+    (comment,) = issue.comments(by="maintainer")
+    assert "It is fixed" in comment["body"]
+    assert issue.labels() == {"triage: shape-mismatch", "triage: fixed in latest"}
+
+
+def test_dry_run_does_not_write(post, issue, repo):
+    repo.add_file(".github/triage.yml", "mode: dry-run")
+    assert "dry-run" in post("reproduced")
+    assert (issue.comments(by="maintainer"), issue.labels()) == ([], set())
+
+
+def test_posting_without_a_token_says_how_to_get_on(post, monkeypatch):
+    monkeypatch.delenv("GITHUB_TOKEN")
+    with pytest.raises(TriageError, match=r"needs a token\. Set GITHUB_TOKEN"):
+        post("reproduced")
+
+
+def test_adding_labels_respects_a_removal(emulator, issue):
+    github = connect(Settings(github_api_url=emulator.url, github_token=token_of("maintainer")))
+    assert add_labels(github, parse_reference(issue.url), ["one", "two"])
+    issue.call("DELETE", "/labels/two")
+    assert not add_labels(github, parse_reference(issue.url), ["two"])
+    assert issue.labels() == {"one"}
