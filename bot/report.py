@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field
 from classifiers.facts import Ask, Conflict, Environment, Kind, Repro, Signature
 from classifiers.learning.suggestions import SimilarIssue
 from classifiers.model import Model
-from repro_runner.result import Boundary, Experiment, Run, Verdict
+from repro_runner.result import Boundary, Change, Experiment, Run, Verdict
 
 
 class Label(Model):
@@ -35,6 +35,7 @@ class Report(Model):
     reason: str
     package: str | None
     notes: tuple[str, ...]
+    change: Change | None
     first_bad: Boundary | None
     first_fixed: Boundary | None
     minimized: str | None

@@ -6,6 +6,7 @@ from classifiers.model import Model
 
 Kind = Literal["bug", "feature", "question", "info"]
 ReproStatus = Literal["runnable", "repaired", "fragment", "external", "absent"]
+UNDEFINED = "the definition"
 
 
 class Environment(Model):
@@ -62,9 +63,17 @@ class Repro(Model):
     echoed: tuple[str, ...] = ()
     """The output lines that were removed from the chosen code (prompt results, pasted prints), in order. No errors."""
 
+    origin: Literal["reporter", "maintainer", "model"] = "reporter"
+    """Who wrote the script."""
+
     @property
     def can_run(self) -> bool:
         return self.status in ("runnable", "repaired")
+
+    @property
+    def lacks_only_names(self) -> bool:
+        """The installed project may have them."""
+        return len(self.missing) == 1 and self.missing[0].startswith(UNDEFINED)
 
 
 class Conflict(Model):

@@ -22,3 +22,5 @@ class Issue(Model):
     number: int | None = None
     created_at: datetime | None = None
     labels: tuple[str, ...] = ()
+    type: str | None = None
+    """GitHub's issue type."""

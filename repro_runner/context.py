@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -84,6 +85,12 @@ class Context:
     @property
     def is_out_of_time(self) -> bool:
         return time.monotonic() >= self._deadline
+
+    def for_job(self, job: Job) -> "Context":
+        """For another script, or an amended one, under the same deadline."""
+        other = copy(self)
+        other.job, other.check, other.device = job, check_for(job), device_for(job, self.lab)
+        return other
 
     def require_time(self) -> None:
         if self.is_out_of_time:

@@ -2,7 +2,8 @@
 
 import re
 
-from classifiers.projects.registry import gathered
+from classifiers.projects.project import Project
+from classifiers.projects.registry import gathered, project_named, project_of_module
 from repro_runner.job import Device, Job
 from repro_runner.lab import Lab
 
@@ -19,6 +20,12 @@ def reporters_device(job: Job) -> str | None:
     keeps_off = {("CUDA_VISIBLE_DEVICES", value) for value in ("", "-1")}
     keeps_off |= {(name, "cpu") for name in gathered("device_variables")}
     return "cpu" if settings & keeps_off else job.environment.device
+
+
+def frameworks_of(job: Job) -> list[Project]:
+    """What the script computes with."""
+    projects = [*map(project_of_module, job.modules), *map(project_named, filter(None, [job.package]))]
+    return [project_named(project.framework) for project in projects]
 
 
 def wants_gpu(job: Job) -> bool:

@@ -3,12 +3,14 @@
 import hashlib
 import json
 from datetime import date
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
+from classifiers.candidates import Candidate
 from classifiers.facts import Environment
 from classifiers.model import Model
+from classifiers.symptom.quotes import Quotes
 from classifiers.symptom.symptom import Symptom
 from repro_runner.result import Device as Device
 from repro_runner.result import Result
@@ -17,7 +19,7 @@ Task = Literal["replay", "experiment", "bisect", "minimize", "watch"]
 """`watch` is a replay after a new release. Each of the others is a replay and then that search."""
 DeviceChoice = Literal["auto", "cpu", "gpu"]
 
-FEATURES: tuple[str, ...] = ()
+FEATURES: tuple[str, ...] = ("refs", "own-test")
 """What a runner of this release can do and the first release's could not. A name is never dropped or reused."""
 _SET_UP = {"working", "gpu", "device_count", "platform", "machine", "uncertain"}
 
@@ -35,6 +37,17 @@ class Limits(Model):
         return self.model_copy(
             update={name: min(getattr(self, name), getattr(other, name)) for name in other.model_fields_set}
         )
+
+
+class Ref(Model):
+    """A release that someone asked for."""
+
+    package: str | None
+    """None for the one that the issue is about."""
+    version: str
+
+    def __str__(self) -> str:
+        return f"{self.package}=={self.version}" if self.package else self.version
 
 
 class Job(Model):
@@ -56,10 +69,36 @@ class Job(Model):
     start: Result | None = None
     """The finished replay that a search goes on from. Without it, or on a runner that ignores it, one is made first."""
 
+    package: str | None = None
+    """The distribution that the issue is about. Without it, the highest in the stack of those that are imported."""
+    repairs: tuple[str, ...] = ()
+    is_fragment: bool = False
+    """The script lacks names, and is worth a verdict only if the installed project has them."""
+    helpers: tuple[str, ...] = ()
+    """Modules that a run showed a package to need and not to declare."""
+    alternatives: tuple[Candidate, ...] = ()
+    """Other scripts of the issue, to try where this one decides nothing."""
+    quotes: Quotes = Quotes()
+    refs: tuple[Ref, ...] = ()
+    """More releases to run on."""
+
+    @classmethod
+    def fields_of(cls, candidate: Candidate) -> dict[str, Any]:
+        repro = candidate.repro
+        return {
+            "script": repro.code or "",
+            "modules": repro.modules,
+            "variables": repro.variables,
+            "repairs": repro.repairs,
+            "is_fragment": not repro.can_run,
+            "symptom": candidate.symptom,
+        }
+
     @property
     def features(self) -> frozenset[str]:
         """The `FEATURES` without which a runner would get this job wrong, since it ignores the fields that it lacks."""
-        return frozenset()
+        needed = {"refs": self.refs, "own-test": self.symptom.script_is_a_test}
+        return frozenset(name for name, is_needed in needed.items() if is_needed)
 
     @property
     def approval_key(self) -> str:
@@ -68,7 +107,10 @@ class Job(Model):
 
     @property
     def digest(self) -> str:
-        """Identifies what would run and all that its verdict depends on. A result holds for one digest only."""
+        """Identifies what would run and all that its verdict depends on. A result holds for one digest only.
+
+        `quotes` is left out, or mending a typo would cost a run. An edit that says something new changes the symptom.
+        """
         symptom = self.symptom.model_dump(mode="json", exclude_defaults=True)
         # Left out where empty, so that the digests which the first release stored stay right.
         set_up = self.environment.model_dump(include=_SET_UP, exclude_defaults=True)
@@ -77,7 +119,8 @@ class Job(Model):
     @property
     def _what_runs(self) -> list[object]:
         environment = self.environment.model_dump(include={"versions", "unreleased", "device", "cuda_wheels"})
-        return [self.script, self.variables, environment]
+        added = [self.package, *(each.repro.code for each in self.alternatives), *map(str, self.refs)]
+        return [self.script, self.variables, environment, *filter(None, added)]
 
 
 def _hash(parts: list[object]) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
 from typing import Literal, Protocol
@@ -51,7 +51,7 @@ class EnvironmentSpec:
     pins: Mapping[str, str] = field(default_factory=dict)
     """Versions for those packages and their dependencies; other names are ignored. Empty means the latest of all."""
     python: str | None = None
-    """The wanted interpreter. Without one, the usual one of the pins' day; for the latest, the newest with wheels."""
+    """The wanted interpreter. Without one, the usual one of the pins' day or of `as_of`, or else the newest."""
     cuda: str | None = None
     """`cuda12` or `cuda13` for a GPU build, `any` for whichever fits this machine, or None for a CPU build."""
     as_of: date | None = None
@@ -59,6 +59,10 @@ class EnvironmentSpec:
     likely at fault or of its framework, from this day."""
     overrides: Mapping[str, str] = field(default_factory=dict)
     """Versions forced on packages that are installed anyway, to plant a fault. Ours, never a stranger's."""
+    package: str | None = None
+    """The project's own distribution. It is installed whatever the script imports, and is the one at fault."""
+    helpers: tuple[str, ...] = ()
+    """Modules that a package was seen to need and not to declare."""
     script: str = field(default="", compare=False)
     """Not run. The submodules that it imports are compiled, so that each run need not do that again."""
 
@@ -98,6 +102,13 @@ class BuiltEnvironment:
     """False where a package that the script imports is not at the wanted version."""
     runtime: Runtime | None = field(default=None, compare=False, repr=False)
     """For the lab that built it."""
+    own_modules: tuple[str, ...] = ()
+    """What the first of `packages` is imported as."""
+    dependent_modules: tuple[str, ...] = ()
+    """Those of the script's imports whose packages depend on that one, and so may call it."""
+
+    def standing_in(self, note: str) -> "BuiltEnvironment":
+        return replace(self, exact=False, notes=(note, *self.notes))
 
     @property
     def name(self) -> str:
@@ -136,6 +147,13 @@ class Execution:
     """The device that was really used."""
     seconds: float
     files: Mapping[str, str] = field(default_factory=dict)
+    last_output_at: float = 0.0
+    """Seconds from its start."""
+
+    @property
+    def was_cut(self) -> bool:
+        """Some of the output was left out, and the bug may have been in it."""
+        return " bytes left out ...]\n" in self.stdout + self.stderr
 
 
 WarmRun = Callable[[str, float], Execution]

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from classifiers.facts import Repro
 from classifiers.model import Model
 from classifiers.symptom.symptom import Symptom
 
@@ -9,6 +10,9 @@ Device = Literal["cpu", "gpu"]
 Verdict = Literal["reproduced", "fixed", "not-reproduced", "different-failure", "inconclusive", "not-run"]
 Outcome = Literal["passed", "same-failure", "other-failure", "unjudged", "limit", "broken-environment"]
 Role = Literal["reported", "latest", "control", "search", "experiment"]
+
+
+FRAGMENT = "The code in the issue cannot run on its own."
 
 
 class Run(Model):
@@ -29,6 +33,16 @@ class Run(Model):
     seconds: float = 0.0
     variation: str | None = None
     """What was changed on purpose: "jit off", "libnvrtc masked"."""
+    shows: str | None = None
+    """The line of its output that matters: the one that differs from another run's, or else its error."""
+
+
+class Change(Model):
+    """Lines of output that differ between the reported release and a later one, and may or may not be right now."""
+
+    before: str
+    after: str
+    version: str
 
 
 class Boundary(Model):
@@ -63,6 +77,11 @@ class Result(Model):
     experiments: tuple[Experiment, ...] = ()
     symptom: Symptom | None = None
     """The job's symptom as the runs sharpened it, so that a later search can go on from this verdict."""
+    change: Change | None = None
+    repro: Repro | None = None
+    """The script that was run, where that is not the job's as it stood."""
+    helpers: tuple[str, ...] = ()
+    """Modules that had to be installed besides."""
 
 
 def not_run(reason: str) -> Result:

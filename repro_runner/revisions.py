@@ -23,7 +23,9 @@ class Latest:
     def spec(self, job: Job, lab: Lab) -> EnvironmentSpec:
         theirs = job.environment.cuda_wheels
         cuda = None if device_for(job, lab) == "cpu" else theirs if theirs in ("cuda12", "cuda13") else "any"
-        return EnvironmentSpec(job.modules, cuda=cuda, as_of=job.as_of, script=job.script)
+        return EnvironmentSpec(
+            job.modules, cuda=cuda, as_of=job.as_of, package=job.package, helpers=job.helpers, script=job.script
+        )
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Reported:
 
     def spec(self, job: Job, lab: Lab) -> EnvironmentSpec:
         stated = job.environment.versions
-        if not states_version(job, lab.packages_for(job.modules)):
+        if not states_version(job, suspects(job, lab)):
             return replace(Latest().spec(job, lab), as_of=min(filter(None, (job.reported_on, job.as_of)), default=None))
         pins = {name: version for name, version in stated.items() if name not in PLATFORM_PARTS}
         # A companion's version stands for its project's, where only that is given.
@@ -45,13 +47,19 @@ class Pinned:
 
     pins: Mapping[str, str]
     python: str | None = None
-    """By default the reporter's."""
+    """By default the reporter's. Empty for the usual one of their day."""
     cuda: str | None = None
     overrides: Mapping[str, str] = field(default_factory=dict)
 
     def spec(self, job: Job, lab: Lab) -> EnvironmentSpec:
-        latest, python = Latest().spec(job, lab), self.python or job.environment.versions.get("python")
+        latest = Latest().spec(job, lab)
+        python = job.environment.versions.get("python") if self.python is None else self.python or None
         return replace(latest, pins=self.pins, python=python, cuda=self.cuda or latest.cuda, overrides=self.overrides)
+
+
+def suspects(job: Job, lab: Lab) -> tuple[str, ...]:
+    """The packages that may be at fault, the likeliest first. Raises BuildError."""
+    return (project_named(job.package).name,) if job.package else lab.packages_for(job.modules)
 
 
 def dating_packages(packages: Sequence[str]) -> set[str]:

@@ -30,6 +30,10 @@ class RunnerSettings(BaseSettings):
     extra_packages: dict[ModuleName, PackageName] = Field(
         {}, description='More packages that scripts may import, by module, as JSON: `{"yaml": "pyyaml"}`.'
     )
+    any_package: bool = Field(
+        True,
+        description="Whether a repository's own package is installed when it is not on the allow-list.",
+    )
     environments: tuple[Path, ...] = Field(
         (), description='The interpreters of ready-made environments, as JSON: `["/opt/nightly/bin/python"]`.'
     )

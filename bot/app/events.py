@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field
 
 from bot.github.models import GHOST, Comment, Person, RemoteIssue
 from bot.github.reference import is_repo_name
-from bot.triage.commands import Command, find_verbs, fingerprint
+from bot.triage.commands import Command, find_arguments, find_scripts, find_verbs, fingerprint
 from classifiers.model import Model
 
 # These change what we would say, or whether we may say it.
@@ -173,5 +173,7 @@ def _comment_notices(issue_id: IssueId, read: _CommentPayload) -> list[Notice]:
         issue_text=fingerprint(issue.title, issue.body),
         issue_updated_at=issue.updated_at,
         comment_count=issue.comments or 0,
+        arguments=find_arguments(comment.body),
+        scripts=find_scripts(comment.body),
     )
     return [IssueChanged(issue_id, read.repository.full_name, command=command)]

@@ -18,10 +18,12 @@ from bot.github.plan import React
 from bot.github.writer import Writer
 from bot.policy.fetching import fetch_policy
 from bot.policy.model import NO_SCRIPTS, Policy
+from bot.policy.published import published_package
 from bot.report import Report
 from bot.run_queue.status import RunStatus
 from bot.sources.attachments import with_attachments
 from bot.triage import approval
+from bot.triage.arguments import guided_by
 from bot.triage.commands import fingerprint
 from bot.triage.publishing import labels_to_apply, note_in_history, publish
 from bot.triage.results import merge_results
@@ -74,9 +76,10 @@ class _TrackedIssue:
     def visit(self) -> None:
         record, settings, repo = self.record, self.services.settings, self.thread.ref.repo
         writers = {each.login for each in record.commands if self.github.can_write(repo, each.login)}
-        was_edited = self._refresh(refetch=bool(writers))
+        was_edited = self._refresh(refetch=bool(writers)) | self._take_guidance(writers)
         issue = self.thread.issue.but(attachments=record.state.attachments)
-        visit = Visit.read(issue, self.policy, settings.home, repo)
+        published = None if self.policy.project.package else published_package(self.github, repo)
+        visit = Visit.read(issue, self.policy, settings.home, repo, record.state.guidance, published)
         if trouble := self.mistake or (visit.suggestions.is_damaged and visit.suggestions.note):
             self.services.store.note_failure(
                 key_of(record.issue_id.installation, record.issue_id.repository), repo, trouble
@@ -106,6 +109,15 @@ class _TrackedIssue:
         elif refetch:
             state.attachments = with_attachments(issue).attachments or state.attachments
         return before != (state.text, state.attachments)
+
+    def _take_guidance(self, writers: set[str]) -> bool:
+        """Notes the script and the releases that new commands give, and says whether they are other ones."""
+        state = self.record.state
+        before = state.guidance
+        for command in sorted(self.record.commands, key=lambda each: each.comment_id):
+            if command.login in writers and command.comment_id > state.last_command:
+                state.guidance = guided_by(command, state.guidance)
+        return state.guidance != before
 
     def _drop_stale_work(self, job: Job | Result, was_edited: bool) -> None:
         record, state = self.record, self.record.state
@@ -179,14 +191,17 @@ class _TrackedIssue:
     def _report(self, visit: Visit, job: Job | Result, result: Result | None, pending: str) -> Report:
         state = self.record.state
         remarks = [prose(pending) if result else "", state.reply]
+        asked = bool(state.last_command)
+        # Code that is not a whole script is tried without a word, since most of it comes to nothing.
         waiting = isinstance(job, Job) and (result is not None or self.policy.run.who != "nobody")
+        waiting &= asked or visit.obstacle is None
         result = result or (job if isinstance(job, Result) else not_run(pending or _NEEDS_APPROVAL))
         # Accepted labels are about to go on, so the comment no longer offers them.
         visit = replace(visit, issue=visit.issue.but(labels=visit.issue.labels + state.accepted_labels))
-        report = visit.report(result, remarks, waiting=waiting, commands=True, posting=True)
+        report = visit.report(result, remarks, waiting=waiting, commands=True, posting=True, asked=asked)
         if self.mistake and (report.comment or isinstance(job, Job)):
             remarks.append(f"Runs and labels are off until this is mended: {prose(self.mistake)}")
-            return visit.report(result, remarks, waiting=waiting, commands=True, posting=True)
+            return visit.report(result, remarks, waiting=waiting, commands=True, posting=True, asked=asked)
         return report
 
     def _remember(self, report: Report, result: Result | None) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bot.cli.progress import ProgressLine
-from bot.cli.replay import DeviceOption, Source
+from bot.cli.replay import DeviceOption, PackageOption, Source, guidance_from
 from bot.triage.local import LocalTriage
 from classifiers.errors import TriageError
 from repro_runner.result import Result
@@ -27,10 +27,14 @@ def export(
     as_test: Annotated[bool, typer.Option("--pytest", help="Write a pytest regression test.")] = False,
     shrink: Annotated[bool, typer.Option("--minimize", help="Shrink the script first.")] = False,
     device: DeviceOption = "auto",
+    package: PackageOption = None,
+    script_file: Annotated[
+        Path | None, typer.Option("--script", metavar="FILE", help="A script in place of the issue's.")
+    ] = None,
 ) -> None:
     """Replay, then write the repro with pinned versions, or as a test. A compiler bug also gets its HLO."""
     from repro_runner.export.files import regression_test, standalone_script
-    from repro_runner.export.gather import gather_case
+    from repro_runner.export.gather import plain_case, tested_case
     from repro_runner.export.hlo import dump_hlo, is_compiler_bug
     from repro_runner.search.minimize import minimize
 
@@ -38,9 +42,9 @@ def export(
         _check_writable(output)
         _check_writable(_hlo_path(output))
     with closing(ProgressLine(quiet_when_piped=True)) as progress:
-        start = _reproduce(LocalTriage(progress, device=device), source)
+        start = _reproduce(LocalTriage(progress, device=device, guidance=guidance_from(package, script_file)), source)
         script = (minimize(start).minimized if shrink else None) or start.context.check.script
-        text = (regression_test if as_test else standalone_script)(gather_case(start, script, for_test=as_test))
+        text = regression_test(tested_case(start, script)) if as_test else standalone_script(plain_case(start, script))
         hlo = dump_hlo(start, script) if output and is_compiler_bug(start) else None
     if output is None:
         sys.stdout.write(text)

@@ -10,6 +10,7 @@ import typer
 
 from bot.cli.progress import ProgressLine
 from bot.report import Report
+from bot.triage.guidance import Guidance, read_guidance
 from bot.triage.local import LocalTriage
 from classifiers.errors import TriageError
 from repro_runner.job import DeviceChoice, Task
@@ -20,6 +21,25 @@ Source = Annotated[
     str, typer.Argument(help="An issue's URL, OWNER/REPO#NUMBER, a .md, .txt, .json or .jsonl file, or -.")
 ]
 DeviceOption = Annotated[DeviceChoice, typer.Option(help="Where to run. auto is the reporter's kind of device.")]
+
+
+PackageOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The distribution that the issue is about, which may be installed.")
+]
+ScriptOption = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="A script to run in place of the issue's. It should fail where the bug is."),
+]
+
+
+def guidance_from(package: str | None, script: Path | None, refs: list[str] | None = None) -> Guidance:
+    try:
+        code = script.read_text(encoding="utf-8-sig") if script else None
+    except OSError as error:
+        raise TriageError(f"{script} cannot be read: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise TriageError(f"{script} is not UTF-8 text") from None
+    return read_guidance(package, code, refs or ())
 
 
 def _print_json(report: Report) -> None:
@@ -42,11 +62,20 @@ def _command(task: Task) -> Callable[..., None]:
         repo: Annotated[str | None, typer.Option(metavar="OWNER/REPO", help="Whose history to use for a file.")] = None,
         config: Annotated[Path | None, typer.Option(help="A policy file to use in place of the repository's.")] = None,
         post: Annotated[bool, typer.Option("--post", help="Write the comment and the labels to GitHub.")] = False,
+        package: PackageOption = None,
+        script: ScriptOption = None,
+        ref: Annotated[
+            list[str] | None,
+            typer.Option("--ref", metavar="REF", help="One more release to run on: 0.9.2 or jax==0.9.2. Repeatable."),
+        ] = None,
     ) -> None:
         show = _print_json if as_json else _print_readable
         had_bad_input = False
+        if no_run and ref:
+            raise TriageError("--ref names a release to run on, and --no-run runs nothing")
+        guidance = guidance_from(package, script, ref)
         with closing(ProgressLine(quiet_when_piped=as_json)) as progress:
-            replay = LocalTriage(progress, None if no_run else task, device, repo, config, post)
+            replay = LocalTriage(progress, None if no_run else task, device, repo, config, post, guidance)
             for found in replay.issues(source):
                 if isinstance(found, TriageError):
                     had_bad_input = True

@@ -37,6 +37,9 @@ def _observed(report: Report) -> Iterator[Row]:
         for *versions, device, result in table.rows:
             packages = ", ".join(map(" ".join, zip(table.heading, versions, strict=False)))
             yield "Runs", f"{packages} on {device}: {result}"
+    if change := report.change:
+        yield "Before", change.before
+        yield f"On {change.version}", change.after
     for name, edge in (("Broke in", report.first_bad), ("Fixed in", report.first_fixed)):
         if edge:
             yield name, f"{edge.package} {edge.version}"

@@ -34,7 +34,7 @@ def prose(text: str, limit: int = 500) -> str:
 
 def cell(text: str) -> str:
     # A pipe ends a table's cell even inside a code span.
-    return prose(text.replace("|", "¦"), 80)
+    return prose(text.replace("|", "¦"), 140)
 
 
 def block(text: str, language: str = "text", limit: int = 4000) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 
 from bot.comment.escaping import block, cell, code, prose
-from bot.comment.run_table import run_table, telling_run
+from bot.comment.run_table import prints, run_table, telling_run
 from bot.report import Label, Report
 from classifiers.facts import Signature
 from repro_runner.result import Boundary
@@ -15,19 +15,27 @@ _SOME = 10
 _SCRIPT_CHARACTERS = 10_000
 
 
-def render_comment(report: Report, *, present_labels: Collection[str], waiting: bool, commands: bool) -> str:
+def render_comment(
+    report: Report, *, present_labels: Collection[str], waiting: bool, commands: bool, asked: bool = False
+) -> str:
     """The comment's Markdown, or nothing when there is nothing useful to say."""
     suggested = [label for label in report.labels if _is_offered(label) and label.name not in present_labels]
     findings = [*_diagnosis(report), *_conflicts(report), *_asks(report), *_similar(report), *_suggested(suggested)]
-    if report.verdict != "not-run":
+    if report.verdict != "not-run" and (asked or _is_news(report)):
         parts = [f"**{prose(report.reason)}**", *_evidence(report), *findings, *_folds(report)]
-    elif waiting:
+    elif waiting and report.verdict == "not-run":
         parts = [*findings, prose(report.reason), *_script_fold(report)]
     elif findings:
         parts = findings
     else:
         return "\n\n".join(report.remarks)
     return "\n\n".join([*parts, *report.remarks, _footer(report, commands, bool(suggested))])
+
+
+def _is_news(report: Report) -> bool:
+    """Whether the runs showed something that a reader can use."""
+    is_seen = any(run.outcome in ("same-failure", "passed") or prints(run) for run in report.runs)
+    return report.verdict != "inconclusive" or bool(report.change) or is_seen
 
 
 def _is_offered(label: Label) -> bool:
@@ -38,6 +46,9 @@ def _evidence(report: Report) -> Iterator[str]:
     if table := run_table(report):
         heading, *rows = (f"| {' | '.join(map(cell, row))} |" for row in (table.heading, *table.rows))
         yield "\n".join([heading, "|---" * len(table.heading) + "|", *rows])
+    if (change := report.change) and "\n" in change.before + change.after:
+        sides = (("-", change.before), ("+", change.after))
+        yield block("\n".join(f"{mark} {line}" for mark, text in sides for line in text.splitlines()), "diff", 2000)
     edges = (("broke it", report.first_bad), ("fixed it", report.first_fixed))
     if links := [link for what, edge in edges if edge and (link := _changes_link(what, edge))]:
         yield " ".join(links)
@@ -59,7 +70,7 @@ def _changes_link(what: str, edge: Boundary) -> str | None:
 
 
 def _diagnosis(report: Report) -> Iterator[str]:
-    found = [signature for signature in report.signatures if signature.strength != "mentioned"]
+    found = [signature for signature in report.signatures if _is_supported(signature, report)]
     if report.kind != "bug" or not found:
         return
     first, *others = found[:_FEW]
@@ -69,6 +80,13 @@ def _diagnosis(report: Report) -> Iterator[str]:
     if report.verdict not in ("reproduced", "fixed"):
         sentences.append(first.advice[:1000])
     yield " ".join(sentences).strip()
+
+
+def _is_supported(signature: Signature, report: Report) -> bool:
+    """A guess from prose is worth a reader's time only once a run has shown the failure."""
+    return signature.strength == "message" or (
+        signature.strength == "described" and report.verdict in ("reproduced", "fixed")
+    )
 
 
 def _with_evidence(signature: Signature) -> str:
@@ -119,7 +137,9 @@ def _script_fold(report: Report) -> Iterator[str]:
     repro = report.repro
     if repro.can_run and repro.code:
         count = len(repro.repairs)
-        title = "Script" + ("" if not count else ", with one repair" if count == 1 else f", with {count} repairs")
+        title = ("The maintainer's script" if repro.origin == "maintainer" else "Script") + (
+            "" if not count else ", with one repair" if count == 1 else f", with {count} repairs"
+        )
         variables = " ".join(f"{name}={value}" for name, value in repro.variables.items())
         parts = [_bullets(repro.repairs), variables and f"Run with {code(variables)}."]
         yield _fold(title, "\n\n".join([*filter(None, parts), block(repro.code, "python", _SCRIPT_CHARACTERS)]))

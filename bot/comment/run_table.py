@@ -9,6 +9,7 @@ from repro_runner.result import Run
 
 _MOST_ROWS = 10
 _MOST_PACKAGES = 2
+_LINE_LENGTH = 70
 _OUTCOMES = {
     "passed": "passes",
     "same-failure": "fails as reported",
@@ -51,6 +52,11 @@ def telling_run(report: Report) -> Run | None:
     return next((run for run in first_runs if run.outcome != "passed"), first_runs[0] if first_runs else None)
 
 
+def prints(run: Run) -> bool:
+    """Whether the line that it shows is output, and not its error."""
+    return bool(run.shows and not run.shows.startswith(run.summary))
+
+
 def _is_shown(run: Run, report: Report) -> bool:
     if run.role != "search":
         return run.role != "experiment"
@@ -77,6 +83,10 @@ def _in_order(version: str) -> Version:
 
 def _result(run: Run) -> str:
     result = run.summary or _OUTCOMES[run.outcome]
-    if run.attempts > 1 and run.failures:
+    if run.shows:
+        line = " ".join(run.shows.replace("`", "'").split())
+        line = f"`{line if len(line) <= _LINE_LENGTH else line[: _LINE_LENGTH - 1] + '…'}`"
+        result = f"prints {line}" if prints(run) else line
+    if run.attempts > run.failures > 0:
         result += f" in {run.failures} of {run.attempts} runs"
     return f"{result} ({run.variation})" if run.variation else result

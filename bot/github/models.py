@@ -53,6 +53,7 @@ class RemoteIssue(Model):
     state: str = "open"
     locked: bool = False
     labels: tuple[RemoteLabel, ...] = ()
+    type: RemoteLabel | None = None
     comments: int | None = None
     created_at: datetime | None = None
     updated_at: datetime | None = None
@@ -72,6 +73,7 @@ class RemoteIssue(Model):
             number=self.number,
             created_at=self.created_at,
             labels=self.label_names,
+            type=self.type.name if self.type else None,
         )
 
 

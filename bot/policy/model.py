@@ -10,6 +10,7 @@ from repro_runner.job import Limits
 
 Who = Literal["writers", "everyone", "on-request", "nobody"]
 NO_SCRIPTS = "This repository's policy runs no scripts."
+PackageName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9]([A-Za-z0-9._-]{0,98}[A-Za-z0-9])?$")]
 LabelName = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=50)]
 
 
@@ -41,6 +42,14 @@ class LearningPolicy(Section):
     precision: float = Field(0.9, ge=0.5, le=1, description="The measured precision that a label needs to be applied.")
 
 
+class ProjectPolicy(Section):
+    package: PackageName | None = Field(
+        None,
+        description="The distribution that the repository's issues are about. Unset, the one that its "
+        "`pyproject.toml`, `setup.cfg` or `setup.py` names.",
+    )
+
+
 class Policy(Section):
     version: Literal[1] = Field(1, description="The version of this format.")
     mode: Literal["comment", "label-only", "dry-run"] = Field(
@@ -50,5 +59,6 @@ class Policy(Section):
         {}, description="One of our labels to the repository's own name for it, or to `false` to turn it off."
     )
     signatures: tuple[CustomSignature, ...] = Field((), max_length=100, description="The repository's own signatures.")
+    project: ProjectPolicy = ProjectPolicy()
     run: RunPolicy = RunPolicy()
     learning: LearningPolicy = LearningPolicy()

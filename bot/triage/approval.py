@@ -6,6 +6,7 @@ from typing import Literal
 
 from bot.github.models import Thread
 from bot.policy.model import Policy, RunPolicy, Who
+from bot.triage.arguments import unused
 from bot.triage.commands import HELP, Command, Verb
 from bot.triage.results import SEEN_TO_FAIL
 from bot.triage.state import IssueState
@@ -61,7 +62,7 @@ def answer(command: Command, state: IssueState, thread: Thread, obstacle: str | 
     if "accept" in command.verbs:
         state.accepted_labels = tuple(dict.fromkeys(state.accepted_labels + state.suggested_labels))
         problems += [] if state.suggested_labels else ["There is no suggested label to accept."]
-    state.reply = "\n\n".join([*problems, *([HELP] if "help" in command.verbs else [])])
+    state.reply = "\n\n".join([*problems, *unused(command), *([HELP] if "help" in command.verbs else [])])
     state.said = ""  # A command brings back a comment that was deleted.
     return Answer(state, NOT_POSSIBLE if problems else DONE, tasks)
 

@@ -3,8 +3,8 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterator
 from datetime import timedelta
+from itertools import islice
 from typing import Literal, get_args
 
 from markdown_it import MarkdownIt
@@ -19,6 +19,8 @@ HELP = """\
 | Command | Does |
 |---|---|
 | `/triage run` | Runs the script, as it stands now, on the reported and the latest release |
+| `/triage run jax==0.9.2` | Runs it on that release too |
+| `/triage run`, then a code block | Runs your script instead. It should fail where the bug is |
 | `/triage bisect` | Finds the releases that broke and fixed it |
 | `/triage minimize` | Looks for a shorter script with the same failure |
 | `/triage accept` | Applies the suggested labels |
@@ -28,6 +30,7 @@ A command needs write access, and starts a line of a new comment."""
 
 _COMMAND = re.compile(r"/triage(?:\s+(\S{1,40}?)[.!]?(?:\s|$)|$)", re.IGNORECASE)
 _QUOTING_TAG = re.compile(r"<(/?)(?:blockquote|code|pre|q|kbd|samp|tt)[\s>]", re.IGNORECASE)
+_MOST_ARGUMENTS = 20
 _SPELLINGS = {"minimise": "minimize", "": "help"}
 # Commenting touches the issue, but not always within the same second.
 _SAME_MOMENT = timedelta(seconds=2)
@@ -46,6 +49,10 @@ class Command(Model):
     """A fingerprint of the title and the body."""
     issue_updated_at: AwareDatetime | None
     comment_count: int
+    arguments: tuple[str, ...] = ()
+    """The words after the verbs."""
+    scripts: tuple[str, ...] = ()
+    """The comment's blocks of Python."""
 
     def saw(self, thread: Thread) -> bool:
         """Whether all that the reporter wrote is as it was when the command was written."""
@@ -82,17 +89,35 @@ def find_verbs(comment: str) -> tuple[Verb, ...] | None:
     return tuple(verb for verb in get_args(Verb) if verb in asked) if words else None
 
 
-def _spoken_lines(comment: str) -> Iterator[str]:
-    """The plain text that starts each line of the writer's own paragraphs: nothing quoted, listed or set as code."""
+def find_arguments(comment: str) -> tuple[str, ...]:
+    rests = (line[found.end() :] for line in _spoken_lines(comment) if (found := _COMMAND.match(line)))
+    words = (word.strip(",.!") for rest in rests for word in re.sub(r" ?== ?", "==", rest).split())
+    return tuple(word[:200] for word in islice(filter(None, words), _MOST_ARGUMENTS))
+
+
+def find_scripts(comment: str) -> tuple[str, ...]:
+    """The writer's own code blocks: none that is quoted, or marked as another language."""
+    fences = (token for token in MarkdownIt().parse(comment) if token.type == "fence" and token.level == 0)
+    return tuple(token.content for token in fences if token.info.strip().lower() in ("", "py", "python", "python3"))
+
+
+def _spoken_lines(comment: str) -> list[str]:
+    """The lines of the writer's own paragraphs that start with plain text: nothing quoted, listed or set as code."""
     tokens = MarkdownIt().parse(comment)
+    lines: list[str] = []
     open_tags = 0
     for index, token in enumerate(tokens):
         is_paragraph = token.level == 1 and tokens[index - 1].type == "paragraph_open"
-        starts_line = True
+        starts_line, is_spoken = True, False
         for part in token.children or [token]:
             if part.type in ("html_block", "html_inline"):
                 for closing in _QUOTING_TAG.findall(part.content):
                     open_tags = max(0, open_tags + (-1 if closing else 1))
             elif part.type == "text" and is_paragraph and starts_line and not open_tags:
-                yield part.content
+                lines.append(part.content)
+                is_spoken = True
+            elif is_spoken and part.type in ("text", "code_inline"):
+                lines[-1] += part.content
             starts_line = part.type in ("softbreak", "hardbreak")
+            is_spoken &= not starts_line
+    return lines

@@ -1,7 +1,7 @@
 """Visits as the command line makes them: a source in, runs on this machine, reports out."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +11,7 @@ from bot.policy.model import NO_SCRIPTS, Policy
 from bot.report import Report
 from bot.sources import read_issues
 from bot.sources.attachments import with_attachments
+from bot.triage.guidance import Guidance
 from bot.triage.visit import Visit
 from classifiers.errors import TriageError
 from repro_runner.job import DeviceChoice, Job, Task
@@ -38,6 +39,7 @@ class LocalTriage:
     repo: str | None = None
     config: Path | None = None
     post: bool = False
+    guidance: Guidance = field(default_factory=Guidance)
 
     def issues(self, source: str) -> Iterator[Found | TriageError]:
         """Each issue in the source, and an error in place of each bad line."""
@@ -57,14 +59,16 @@ class LocalTriage:
             else:
                 # Reading a file without running it touches no network.
                 whole = with_attachments(issue) if self.task else issue
-                yield Found(Visit.read(whole, policy, self.settings.home if self.repo else None, self.repo))
+                yield Found(
+                    Visit.read(whole, policy, self.settings.home if self.repo else None, self.repo, self.guidance)
+                )
 
     def job(self, visit: Visit) -> Job | Result:
-        job = visit.job(self.lab.settings.limits, self.settings.as_of) if self.task else visit.job()
+        if self.task is None:
+            return visit.obstacle or not_run("The script was not run, as --no-run asks.")
+        job = visit.job(self.lab.settings.limits, self.settings.as_of)
         if isinstance(job, Result):
             return job
-        if self.task is None:
-            return not_run("The script was not run, as --no-run asks.")
         return not_run(NO_SCRIPTS) if visit.policy.run.who == "nobody" else job.but(task=self.task, device=self.device)
 
     def report(self, visit: Visit) -> Report:
@@ -73,7 +77,7 @@ class LocalTriage:
             from repro_runner.execute import execute
 
             result = execute(result, self.lab, self.progress)
-        return visit.report(result, posting=self.post)
+        return visit.report(result, posting=self.post, asked=self.post)
 
     def publish(self, found: Found, report: Report) -> str:
         """Writes the report to its issue, and says what that came to."""
@@ -111,6 +115,7 @@ class LocalTriage:
     def _from_github(self, reference: IssueRef) -> Found:
         from bot.github.client import connect
         from bot.policy.loading import POLICY_PATH, parse_policy
+        from bot.policy.published import published_package
 
         if self.post and self.repo and self.repo.lower() != reference.repo.lower():
             raise TriageError(
@@ -122,7 +127,10 @@ class LocalTriage:
             github.login()  # A missing token should show before a long run, not after it.
         thread = github.read_issue(reference)
         policy = self._local_policy() or parse_policy(github.read_file(thread.ref.repo, POLICY_PATH) or "")
-        visit = Visit.read(with_attachments(thread.issue), policy, self.settings.home, self.repo or thread.ref.repo)
+        is_named = self.guidance.package or policy.project.package
+        published = None if is_named else published_package(github, thread.ref.repo)
+        issue, repo = with_attachments(thread.issue), self.repo or thread.ref.repo
+        visit = Visit.read(issue, policy, self.settings.home, repo, self.guidance, published)
         return Found(visit, (github, thread.ref))
 
     def _local_policy(self) -> Policy | None:

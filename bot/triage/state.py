@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from bot.triage.guidance import Guidance
 from classifiers.errors import TriageError
 from classifiers.issue import Attachment
 from repro_runner.job import Task
@@ -40,6 +41,8 @@ class IssueState(BaseModel):
 
     ignored: bool = False
     last_command: int = 0
+    guidance: Guidance = Guidance()
+    """The script and the releases that a maintainer's commands gave."""
     reply: str = ""
     """Markdown of our own that answers the last command."""
     accepted_labels: tuple[str, ...] = ()

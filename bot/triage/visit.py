@@ -12,15 +12,19 @@ from bot.comment.render import render_comment
 from bot.history.suggestions import suggest
 from bot.policy.model import Policy
 from bot.report import Report
+from bot.triage.guidance import Guidance
 from bot.triage.labels import choose_labels
+from classifiers.candidates import find_candidates, quotes_for
 from classifiers.issue import Issue
+from classifiers.kind.labels import kind_of_labels
 from classifiers.learning.suggestions import Suggestions
+from classifiers.projects.registry import project_named
 from classifiers.reading import Reading, read_issue
-from repro_runner.job import Job, Limits
-from repro_runner.result import Result, not_run
+from repro_runner.job import Job, Limits, Ref
+from repro_runner.result import FRAGMENT, Result, not_run
 
 _NO_SCRIPT = {
-    "fragment": "The code in the issue cannot run on its own.",
+    "fragment": FRAGMENT,
     "external": "The script is linked, and could not be fetched.",
     "absent": "The issue holds no script.",
 }
@@ -35,26 +39,52 @@ class Visit:
     reading: Reading
     suggestions: Suggestions
 
+    refs: tuple[Ref, ...] = ()
+
     @classmethod
-    def read(cls, issue: Issue, policy: Policy, home: Path | None = None, repo: str | None = None) -> "Visit":
-        """With `home` and `repo`, that repository's history has its say too."""
-        reading = read_issue(issue, policy.signatures)
+    def read(
+        cls,
+        issue: Issue,
+        policy: Policy,
+        home: Path | None = None,
+        repo: str | None = None,
+        guidance: Guidance | None = None,
+        published: str | None = None,
+    ) -> "Visit":
+        """With `home` and `repo`, that repository's history has its say too. `published` is the package it names."""
+        guidance = guidance or Guidance()
+        package = guidance.package or policy.project.package or _if_concerned(issue, published)
+        reading = read_issue(
+            issue,
+            policy.signatures,
+            package=package and project_named(package).name,
+            script=guidance.script,
+            kind=kind_of_labels(issue.type, issue.labels),
+        )
         suggestions = suggest(home, repo, issue, reading, policy.learning.precision) if home and repo else Suggestions()
-        return cls(issue, policy, reading, suggestions)
+        return cls(issue, policy, reading, suggestions, guidance.refs)
+
+    @property
+    def obstacle(self) -> Result | None:
+        """Why the issue as it stands has nothing to run."""
+        if self.reading.kind != "bug":
+            return not_run("The issue does not report a bug.")
+        return None if self.reading.repro.can_run else not_run(_NO_SCRIPT[self.reading.repro.status])
 
     def job(self, limits: Limits | None = None, as_of: date | None = None) -> Job | Result:
         """The job that tests the report within the operator's `limits`, or a result that says why there is none."""
-        reading, repro = self.reading, self.reading.repro
-        if reading.kind != "bug":
-            return not_run("The issue does not report a bug.")
-        if not repro.can_run or repro.code is None:
-            return not_run(_NO_SCRIPT[repro.status])
+        reading = self.reading
+        candidates = find_candidates(reading) if reading.kind == "bug" else []
+        if not candidates:
+            assert self.obstacle, "a script that can run is a candidate"
+            return self.obstacle
         return Job(
-            script=repro.code,
-            modules=repro.modules,
-            variables=repro.variables,
+            **Job.fields_of(candidates[0]),
+            alternatives=tuple(candidates[1:]),
+            quotes=quotes_for(reading, candidates),
+            package=reading.package,
+            refs=self.refs,
             environment=reading.environment,
-            symptom=reading.symptom,
             signatures=tuple(signature.id for signature in reading.signatures if signature.strength != "mentioned"),
             reported_on=self.issue.created_at.date() if self.issue.created_at else None,
             as_of=as_of,
@@ -69,12 +99,19 @@ class Visit:
         waiting: bool = False,
         commands: bool = False,
         posting: bool = False,
+        asked: bool = False,
     ) -> Report:
-        """`waiting`: a `not-run` reason is news. `commands`: `/triage` is heard. `posting`: GitHub is written to."""
+        """`waiting`: a `not-run` reason is news. `commands`: `/triage` is heard. `posting`: GitHub is written to.
+
+        `asked`: someone wanted this run, and so hears of it even if it showed nothing.
+        """
         reading, suggestions = self.reading, self.suggestions
         if result.verdict in ("reproduced", "fixed"):
             # The run has answered what we would have asked for.
             reading = replace(reading, asks=())
+        if result.repro:
+            asks = tuple(ask for ask in reading.asks if ask.topic != "repro")
+            reading = replace(reading, repro=result.repro.but(origin=reading.repro.origin), asks=asks)
         apply_learned = self.policy.learning.apply or not posting
         report = Report(
             number=self.issue.number,
@@ -85,12 +122,22 @@ class Visit:
             conflicts=reading.conflicts,
             asks=reading.asks,
             repro=reading.repro,
-            **{name: value for name, value in result if name in Report.model_fields},
+            **{name: value for name, value in result if name in Report.model_fields and name != "repro"},
             labels=choose_labels(reading, result, suggestions, self.policy, apply_learned=apply_learned),
             label_scores=suggestions.label_scores,
             similar=suggestions.similar,
             history_note=suggestions.note,
             remarks=tuple(filter(None, remarks)),
         )
-        comment = render_comment(report, present_labels=self.issue.labels, waiting=waiting, commands=commands)
+        comment = render_comment(
+            report, present_labels=self.issue.labels, waiting=waiting, commands=commands, asked=asked
+        )
         return report.but(comment=comment)
+
+
+def _if_concerned(issue: Issue, published: str | None) -> str | None:
+    """A repository may name a package that it never uploads, so one with no profile must be named in the issue."""
+    if published is None:
+        return None
+    project, text = project_named(published), " ".join((issue.title, issue.body, *issue.follow_ups)).lower()
+    return published if project.is_allowed or any(word in text for word in project.words) else None

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from classifiers.environment.lines import Line
 from classifiers.environment.mention import VERSION, Rank, VersionMention
-from classifiers.environment.packages import load_packages
+from classifiers.environment.packages import Packages
 from classifiers.environment.stance import REACH, caption_stance
 from classifiers.prose.outcome import find_cues
 
@@ -20,20 +20,19 @@ _HEADER = re.compile(r"(?i)\W{0,4}(package|name) {1,80}version|-{3,80} -{3,80}|.
 _SHOWN = re.compile(rf"\s{{0,9}}Version: ({VERSION})")
 
 
-def read_listings(lines: Sequence[Line]) -> Iterator[VersionMention]:
+def read_listings(packages: Packages, lines: Sequence[Line]) -> Iterator[VersionMention]:
     """Rows are read in runs, since their company tells a package from a metric."""
     rows = ((line, _ROW.match(line.text) if "." in line.text else None) for line in lines[1:])
     for is_row, run in groupby(rows, key=lambda pair: pair[1] is not None):
         if is_row:
-            yield from _read_run([(line, row) for line, row in run if row])
+            yield from _read_run(packages, [(line, row) for line, row in run if row])
     for line in lines:
         if line.above.startswith("Name: ") and (shown := _SHOWN.match(line.text)):
-            yield from _mention(line, line.above[6:66].strip(), shown, 1, Rank.LISTED)
+            yield from _mention(packages, line, line.above[6:66].strip(), shown, 1, Rank.LISTED)
 
 
-def _read_run(run: list[tuple[Line, re.Match[str]]]) -> Iterator[VersionMention]:
+def _read_run(packages: Packages, run: list[tuple[Line, re.Match[str]]]) -> Iterator[VersionMention]:
     """A name that we do not know is a package only in the company of packages: "loss  0.25" is not one."""
-    packages = load_packages()
     is_listing = _HEADER.match(run[0][0].above) is not None or any(packages.known(row["name"]) for _, row in run)
     # uv writes what it removed with a minus and what it added with a plus.
     has_additions = any((row["mark"] or "").startswith("+") for _, row in run)
@@ -50,13 +49,13 @@ def _read_run(run: list[tuple[Line, re.Match[str]]]) -> Iterator[VersionMention]
                 continue
             # pip's packages can shadow conda's in collect_env, and a lone "jax 0.5.0" may only label a log.
             is_weaker = "conda" in mark or (len(run) == 1 and not gap)
-            yield from _mention(line, row["name"], row, "version", Rank.MESSAGE if is_weaker else Rank.LISTED)
-        elif _is_package(row, gap, is_listing or mark.startswith("[")):
-            yield from _mention(line, row["name"], row, "version", Rank.LISTED)
+            yield from _mention(packages, line, row["name"], row, "version", Rank.MESSAGE if is_weaker else Rank.LISTED)
+        elif _is_package(packages, row, gap, is_listing or mark.startswith("[")):
+            yield from _mention(packages, line, row["name"], row, "version", Rank.LISTED)
 
 
-def _is_package(row: re.Match[str], gap: str, is_listing: bool) -> bool:
-    if row["name"].lower() in load_packages().not_packages or row["name"].lower().endswith("version"):
+def _is_package(packages: Packages, row: re.Match[str], gap: str, is_listing: bool) -> bool:
+    if row["name"].lower() in packages.not_packages or row["name"].lower().endswith("version"):
         return False
     has_three_parts = row["version"].count(".") >= 2
     if gap == "==":
@@ -64,8 +63,9 @@ def _is_package(row: re.Match[str], gap: str, is_listing: bool) -> bool:
     return is_listing and (has_three_parts or (not gap and len(row["gap"]) > 1))
 
 
-def _mention(line: Line, spelling: str, found: re.Match[str], group: int | str, rank: Rank) -> Iterator[VersionMention]:
-    packages = load_packages()
+def _mention(
+    packages: Packages, line: Line, spelling: str, found: re.Match[str], group: int | str, rank: Rank
+) -> Iterator[VersionMention]:
     name = packages.normalise(spelling)
     if packages.fits(name, found[group]):
         position = line.position + found.start(group)

@@ -6,7 +6,7 @@ from itertools import islice
 
 from classifiers.data_files import load_data
 from classifiers.environment.mention import VERSION, Rank, Stance, VersionMention
-from classifiers.environment.packages import load_packages
+from classifiers.environment.packages import Packages
 from classifiers.text.needles import Needles
 
 _MATCHES_PER_RULE = 500
@@ -22,7 +22,7 @@ def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern.replace("{v}", VERSION), re.ASCII)
 
 
-def read_messages(text: str, lowered: str) -> tuple[list[VersionMention], set[int]]:
+def read_messages(packages: Packages, text: str, lowered: str) -> tuple[list[VersionMention], set[int]]:
     """The mentions in `text`, and the position of every number that a rule accounts for."""
     mentions = []
     claimed: set[int] = set()
@@ -35,15 +35,14 @@ def read_messages(text: str, lowered: str) -> tuple[list[VersionMention], set[in
                 if group == "name" or not written or found.start(group) in claimed:
                     continue
                 claimed.add(found.start(group))
-                if mention := _mention(found, group, Rank[rule["rank"]]):
+                if mention := _mention(packages, found, group, Rank[rule["rank"]]):
                     mentions.append(mention)
     return mentions, claimed
 
 
-def _mention(found: re.Match[str], group: str, rank: Rank) -> VersionMention | None:
+def _mention(packages: Packages, found: re.Match[str], group: str, rank: Rank) -> VersionMention | None:
     if group == "skip":
         return None
-    packages = load_packages()
     name = group.removeprefix("built_")
     if name == "version":
         name = packages.normalise(found["name"])

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from classifiers.environment.lines import Line
 from classifiers.environment.mention import Rank, VersionMention
 from classifiers.environment.numbers import Number, names_in
-from classifiers.environment.packages import PLATFORM_PARTS, load_packages
+from classifiers.environment.packages import PLATFORM_PARTS, Packages
 from classifiers.environment.stance import words
 from classifiers.prose.sentences import split_sentences
 
@@ -39,8 +39,8 @@ def _is_command(text: str) -> bool:
 class Namer:
     """Takes lines in order, since a number with no name belongs to a package that was named before it."""
 
-    def __init__(self, library: str | None) -> None:
-        self._packages = load_packages()
+    def __init__(self, packages: Packages, library: str | None) -> None:
+        self._packages = packages
         self._library = library
         self._recent: list[VersionMention] = []
 
@@ -51,7 +51,7 @@ class Namer:
 
     def name(self, line: Line, text: str, numbers: list[Number]) -> Iterator[Named]:
         is_command = _is_command(text)
-        waiting = _question(line, text, numbers[0])
+        waiting = _question(self._packages, line, text, numbers[0])
         is_answer = bool(waiting)
         field_end = numbers[0].start if waiting else None
         for number, following in zip(numbers, [*numbers[1:], None], strict=True):
@@ -152,17 +152,17 @@ def _is_paired(text: str, number: Number, following: Number | None) -> bool:
     )
 
 
-def _question(line: Line, text: str, first: Number) -> list[str]:
+def _question(packages: Packages, line: Line, text: str, first: Number) -> list[str]:
     """The packages that a form's label or an expression asks about, if this line's first number is the answer."""
     if first.names or first.start > _NEARBY:
         return []
     label, colon, _ = text[: first.start].partition(":")
     if "__version__" in text[: first.start]:
-        return names_in(text[: first.start])
-    if colon and "version" in label and _is_unnamed(first) and (names := names_in(label)):
+        return names_in(packages, text[: first.start])
+    if colon and "version" in label and _is_unnamed(first) and (names := names_in(packages, label)):
         return names
     is_direct = _ECHO.match(text, 0, first.start) or (line.is_written and first.start < 40 and _is_unnamed(first))
-    return names_in(line.above) if is_direct and len(line.above) <= _NEARBY else []
+    return names_in(packages, line.above) if is_direct and len(line.above) <= _NEARBY else []
 
 
 def _in_field(text: str, number: Number, field_end: int | None) -> bool:

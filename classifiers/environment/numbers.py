@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from classifiers.environment.mention import VERSION
-from classifiers.environment.packages import load_packages
+from classifiers.environment.packages import Packages
 
 _DOTTED = rf"(?<!\d)(?<!\d\.)(?P<version>{VERSION})(?![\d%]|\.\d|e[-+]?\d| ?(?:[kmgt]i?b|ms|s|sec|seconds|x|ghz)\b)"
 # Only NVIDIA's parts go by a major number alone. "cuda:0" is a device.
@@ -47,7 +47,7 @@ def plain_text(text: str) -> str:
     return _BLANKED.sub(lambda found: "\0" * len(found[0]), lowered).replace("`", "\0").replace("*", "\0")
 
 
-def find_numbers(text: str, position: int, claimed: set[int]) -> Iterator[Number]:
+def find_numbers(packages: Packages, text: str, position: int, claimed: set[int]) -> Iterator[Number]:
     """The numbers of a line that starts at `position`, less those that are already accounted for."""
     for count, found in enumerate(_NUMBER.finditer(text)):
         if count == _NUMBERS_PER_LINE:
@@ -58,12 +58,11 @@ def find_numbers(text: str, position: int, claimed: set[int]) -> Iterator[Number
         number = Number(found[group], *found.span(group))
         token = text[max(0, number.start - 200) : number.start].rpartition(" ")[2]
         number.in_path = _PATH.search(token) is not None or token.count("/") >= 3
-        _name(number, text)
+        _name(packages, number, text)
         yield number
 
 
-def _name(number: Number, text: str) -> None:
-    packages = load_packages()
+def _name(packages: Packages, number: Number, text: str) -> None:
     words = list(_WORD.finditer(text, max(0, number.start - _LOOK_BACK), number.start))
     number.names_start = number.start - (text[number.start - 1 : number.start] == "v")
     # "cuda/12.6" as a module, ('NumPy', '2.0') as a tuple, and "v.0.4".
@@ -93,9 +92,8 @@ def _trimmed(phrase: str) -> str:
     return phrase.removesuffix("_version").removesuffix("-version").removesuffix("-v")
 
 
-def names_in(label: str) -> list[str]:
+def names_in(packages: Packages, label: str) -> list[str]:
     """The packages that a form's question or a `__version__` expression asks about, in order."""
-    packages = load_packages()
     text = plain_text(label)
     if "__version__" in text or ".version" in text:
         words = re.findall(r"\b(\w{1,30})\.(?:__version__|version\.(?:full_)?version)", text)

@@ -2,11 +2,11 @@
 
 import math
 import re
-from functools import cache
+from functools import lru_cache
 
 from classifiers.data_files import load_data
 from classifiers.projects.project import Project
-from classifiers.projects.registry import all_projects, frameworks, normalise
+from classifiers.projects.registry import all_projects, frameworks, normalise, project_named
 
 PLATFORM_PARTS = frozenset({"python", "cuda", "cudnn", "driver"})
 """Names in `Environment.versions` that are not packages."""
@@ -15,11 +15,12 @@ _LETTERS = re.compile("[a-z]+")
 
 
 class Packages:
-    """The projects' names, with those of vocabulary.toml."""
+    """The projects' names, with those of vocabulary.toml and of the issue's own package."""
 
-    def __init__(self) -> None:
+    def __init__(self, own: str | None) -> None:
         data = load_data(__file__, "vocabulary")
         named = [*all_projects(), *(Project(name, (), **entry) for name, entry in data["platform"].items())]
+        named += [project_named(own)] if own else []
         self.fillers = frozenset(data["fillers"])
         self.not_packages = frozenset(data["not_packages"])
         self.titles = {each.name: each.title for each in named if each.title}
@@ -35,7 +36,7 @@ class Packages:
         self._spellings |= {word: each.name for each in named for word in (each.name, *each.spellings)}
         for each in named:
             self._spellings |= {word: name for name, words in each.companions.items() for word in (name, *words)}
-        self._first_words = frozenset(_LETTERS.findall(spelling)[0] for spelling in self._spellings)
+        self._first_words = frozenset(word for spelling in self._spellings for word in _LETTERS.findall(spelling)[:1])
 
     def known(self, spelling: str) -> str | None:
         return self._spellings.get(spelling.lower().replace("_", "-"))
@@ -52,9 +53,9 @@ class Packages:
         return re.match(pattern, version) is not None if pattern else "." in version
 
 
-@cache
-def load_packages() -> Packages:
-    return Packages()
+@lru_cache(maxsize=32)
+def load_packages(own: str | None = None) -> Packages:
+    return Packages(own)
 
 
 def main_library(lowered_text: str) -> str | None:

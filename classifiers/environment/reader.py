@@ -4,19 +4,21 @@ from classifiers.environment.device import read_device
 from classifiers.environment.gpus import count_devices, read_gpu, unknown_gpu
 from classifiers.environment.host import read_machine, read_platform, read_variables
 from classifiers.environment.lines import split_lines
-from classifiers.environment.packages import PLATFORM_PARTS, main_library
+from classifiers.environment.packages import PLATFORM_PARTS, load_packages, main_library
 from classifiers.environment.versions import read_versions
 from classifiers.environment.wheels import read_wheels
 from classifiers.facts import Environment
+from classifiers.projects.registry import project_named
 from classifiers.text.blocks import Document
 
 
-def read_environment(document: Document) -> Environment:
+def read_environment(document: Document, package: str | None = None) -> Environment:
+    """A version with no name is that of `package`, or else of the library that the issue is mostly about."""
     text, lines = document.text, split_lines(document)
     lowered = text.lower()
     with_title = f"{document.title.lower()}\n{lowered}"
-    library = main_library(with_title)
-    versions = read_versions(text, lowered, lines, library)
+    library = project_named(package).framework if package else main_library(with_title)
+    versions = read_versions(load_packages(package), text, lowered, lines, package or library)
     failing = versions.failing
     wheels = read_wheels(lines, versions)
     gpu = read_gpu(lines) or unknown_gpu(text)

@@ -7,7 +7,7 @@ from classifiers.environment.lines import Line
 from classifiers.environment.mention import Rank, Stance, VersionMention
 from classifiers.environment.naming import LIST_GAP, Named, Namer
 from classifiers.environment.numbers import find_numbers, plain_text
-from classifiers.environment.packages import PLATFORM_PARTS, load_packages
+from classifiers.environment.packages import PLATFORM_PARTS, Packages
 from classifiers.environment.stance import Span, caption_stance, judge, words
 from classifiers.prose.outcome import find_cues
 
@@ -17,15 +17,17 @@ _BUDGET = 30_000
 _COST_OF_JUDGING = 5
 
 
-def read_sentences(lines: Sequence[Line], library: str | None, claimed: set[int]) -> Iterator[VersionMention]:
+def read_sentences(
+    packages: Packages, lines: Sequence[Line], library: str | None, claimed: set[int]
+) -> Iterator[VersionMention]:
     """`claimed` holds the positions of the numbers that other readers have accounted for."""
-    namer = Namer(library)
+    namer = Namer(packages, library)
     count = 0
     for line in lines:
-        if not _may_hold_version(line):
+        if not _may_hold_version(packages, line):
             continue
         text = plain_text(line.text)
-        numbers = list(find_numbers(text, line.position, claimed))
+        numbers = list(find_numbers(packages, text, line.position, claimed))
         if not numbers or (not line.is_written and words("not_installed").search(text)):
             continue
         found = list(namer.name(line, text, numbers))
@@ -38,14 +40,14 @@ def read_sentences(lines: Sequence[Line], library: str | None, claimed: set[int]
             return
 
 
-def _may_hold_version(line: Line) -> bool:
+def _may_hold_version(packages: Packages, line: Line) -> bool:
     lowered = line.text.lower()
     if "." not in lowered or not _HAS_NUMBER.search(lowered):
         return "cuda" in lowered or "cudnn" in lowered or "driver" in lowered
     if line.is_written or "==" in lowered or "version" in lowered or len(lowered) < 40:
         return True
     # A program's output and code are mostly values, and count only where they name a package.
-    return "#" in lowered or "install" in lowered or (line.kind == "output" and load_packages().is_named_in(lowered))
+    return "#" in lowered or "install" in lowered or (line.kind == "output" and packages.is_named_in(lowered))
 
 
 def _judge_line(line: Line, text: str, found: Sequence[Named]) -> None:

@@ -10,7 +10,7 @@ from classifiers.environment.lines import Line
 from classifiers.environment.listings import read_listings
 from classifiers.environment.mention import Rank, VersionMention, agree
 from classifiers.environment.messages import read_messages
-from classifiers.environment.packages import PLATFORM_PARTS
+from classifiers.environment.packages import PLATFORM_PARTS, Packages
 from classifiers.environment.sentences import read_sentences
 from classifiers.environment.stance import caption_stance
 from classifiers.projects.registry import project_named
@@ -29,9 +29,9 @@ class Versions:
     uncertain: list[str] = field(default_factory=list)
 
 
-def read_versions(text: str, lowered: str, lines: Sequence[Line], library: str | None) -> Versions:
+def read_versions(packages: Packages, text: str, lowered: str, lines: Sequence[Line], library: str | None) -> Versions:
     by_name = defaultdict(list)
-    for mention in sorted(_mentions(text, lowered, lines, library), key=lambda mention: mention.position):
+    for mention in sorted(_mentions(packages, text, lowered, lines, library), key=lambda mention: mention.position):
         if mention.stance != "aside":
             for each in (mention, *_implied(mention)):
                 by_name[each.name].append(each)
@@ -41,12 +41,14 @@ def read_versions(text: str, lowered: str, lines: Sequence[Line], library: str |
     return versions
 
 
-def _mentions(text: str, lowered: str, lines: Sequence[Line], library: str | None) -> list[VersionMention]:
-    mentions, claimed = read_messages(text, lowered)
+def _mentions(
+    packages: Packages, text: str, lowered: str, lines: Sequence[Line], library: str | None
+) -> list[VersionMention]:
+    mentions, claimed = read_messages(packages, text, lowered)
     _apply_captions(mentions, lines)
-    mentions += [mention for mention in read_listings(lines) if mention.position not in claimed]
+    mentions += [mention for mention in read_listings(packages, lines) if mention.position not in claimed]
     claimed.update(mention.position for mention in mentions)
-    return [*mentions, *read_sentences(lines, library, claimed)]
+    return [*mentions, *read_sentences(packages, lines, library, claimed)]
 
 
 def _apply_captions(mentions: list[VersionMention], lines: Sequence[Line]) -> None:

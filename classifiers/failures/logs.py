@@ -23,6 +23,7 @@ _fatal_line = Pattern(
     r"(?:Check failed: |LLVM ERROR: |what\(\): |Assertion [`'].{1,200}' failed|double free or corruption"
     r"|(?:free|malloc|realloc|munmap_chunk)\(\): |corrupted (?:size|double-linked)).*"
 )
+_no_module = Pattern(r"No module named '(\w{1,60})'")
 _warning = Pattern(r"\b(\w{1,40}Warning): ([^\n]{1,500})")
 _fatal_log = Pattern(r"(?:^F\d{4} [\d:. ]{8,40}|: F )[\w/.+-]{1,200}:\d{1,6}\] (.+)")
 _signal_line = Pattern(
@@ -60,6 +61,12 @@ def final_exceptions(stderr: str) -> list[Failure]:
 def last_words(text: str) -> str:
     """What native code said before it aborted: a `Check failed` line, or its kin."""
     return _last_words([line[:_LINE_LENGTH] for line in text.split("\n")])
+
+
+def missing_module(stderr: str) -> str | None:
+    """The top-level module whose absence ended a run, even where a library put that in its own words."""
+    names = (_no_module().match(failure.message) for failure in final_exceptions(stderr))
+    return next((name[1] for name in names if name), None)
 
 
 def is_exception_name(name: str) -> bool:

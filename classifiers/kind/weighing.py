@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from classifiers.data_files import load_data
 from classifiers.facts import Kind, Signature
+from classifiers.repro.context import shows_error
 from classifiers.signatures.patterns import Patterns
 from classifiers.signatures.views import Speech, view_document
 from classifiers.text.blocks import Document
@@ -16,6 +17,7 @@ _KINDS: tuple[Kind, ...] = ("bug", "feature", "question", "info")
 # A pasted failure outweighs the wording of a request. One told in words outweighs questions, which reporters end
 # with, but hardly a request, since requests name the failures that they would prevent.
 _PASTED_FAILURE: dict[Kind, int] = {"bug": 15}
+_FAILING_SCRIPT: dict[Kind, int] = {"bug": 6, "question": -3}
 _QUOTED_FAILURE: dict[Kind, int] = {"bug": 5, "question": -3}
 _TOLD_FAILURE: dict[Kind, int] = {"bug": 2, "question": -3}
 _VAGUE_FAILURE: dict[Kind, int] = {"bug": 1, "question": -3}
@@ -29,18 +31,22 @@ class Cue(NamedTuple):
     advice: bool
 
 
-def read_kind(document: Document, signatures: Sequence[Signature]) -> tuple[Kind, tuple[Signature, ...]]:
+def read_kind(
+    document: Document, signatures: Sequence[Signature], *, has_script: bool, settled: Kind | None
+) -> tuple[Kind, tuple[Signature, ...]]:
     """The kind, and the signatures that stand: a bug's, and as `mentioned` those that a write-up of a cure names."""
-    kind = _kind_given(document, signatures)
+    kind = settled or _kind_given(document, signatures, has_script=has_script)
     if kind == "info" and any(cue.advice for cue in _cues_in(document)):
         return kind, tuple(Signature(id=each.id, evidence=each.evidence, strength="mentioned") for each in signatures)
     return kind, tuple(signatures) if kind == "bug" else ()
 
 
-def _kind_given(document: Document, signatures: Sequence[Signature]) -> Kind:
+def _kind_given(document: Document, signatures: Sequence[Signature], *, has_script: bool) -> Kind:
     if messages := [signature.evidence for signature in signatures if signature.strength == "message"]:
         pasted = any(map(view_document(document).is_pasted, messages))
         return _leading_kind(document, _PASTED_FAILURE if pasted else _QUOTED_FAILURE)
+    if has_script and any(block.kind == "output" and shows_error(block.text) for block in document.blocks):
+        return _leading_kind(document, _FAILING_SCRIPT)
     return _leading_kind(document, _TOLD_FAILURE if signatures else {})
 
 

@@ -83,6 +83,10 @@ class Project:
     """Variables that hold a list of flags, so that ours are added to the reporter's."""
     device_variables: Sequence[str] = ()
     """Variables that choose its device."""
+    cpu_devices: Mapping[str, str] = field(default_factory=dict)
+    """The variables that split the CPU into `{}` devices."""
+    last_step: Mapping[str, str] = field(default_factory=dict)
+    """Work that a screen would prompt and the sandbox does not: its `code`, `when` a script holds, and the `repair`."""
     workarounds: Sequence[Mapping[str, Any]] = ()
     """Experiments on a failure that showed. The keys are those of `Change` in `repro_runner/search`."""
     faults: Sequence[Mapping[str, Any]] = ()

@@ -16,6 +16,10 @@ def normalise(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
+def is_package_name(name: str) -> bool:
+    return re.fullmatch(r"[A-Za-z0-9](?:[A-Za-z0-9._-]{0,98}[A-Za-z0-9])?", name) is not None
+
+
 @cache
 def all_projects() -> tuple[Project, ...]:
     """Every profile and every utility, the highest in the stack first."""

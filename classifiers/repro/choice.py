@@ -30,6 +30,12 @@ def choose_script(snippets: Sequence[Snippet], issue_text: str) -> Repro:
     return fragment
 
 
+def every_script(snippets: Sequence[Snippet], issue_text: str) -> list[Repro]:
+    """A script or a fragment for each snippet that could show the failure, the likeliest first."""
+    snippets = [snippet for snippet in snippets if not _is_beside_the_point(snippet)]
+    return [_script_around(anchor, snippets, issue_text) for anchor in _candidates(snippets)]
+
+
 def _candidates(snippets: Sequence[Snippet]) -> list[Snippet]:
     """The likeliest first, and among equals the first in the issue."""
     candidates = [snippet for snippet in snippets if _could_show_failure(snippet)]

@@ -2,7 +2,7 @@
 
 import ast
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 
 from classifiers.data_files import load_data
@@ -13,7 +13,8 @@ from classifiers.text.lazy_regex import Pattern
 
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 _PLACEHOLDER_MODULE = Pattern(r"\.|(?:my|your|our)_?(?:mod|lib|pack|pkg|proj|code|util|data|net)|(?:my|your)_")
-_MAX_CHECKED = 50
+_TEST_NAME = Pattern(r"test|repro|main$|(?:\w{1,40}_)?(?:bug|issue|example|demo|mwe)")
+_MAX_CHECKED, _MAX_TESTS = 50, 5
 _PATH_ARGUMENTS = ("file", "fname", "filename", "filepath", "path", "model_path", "f", "directory", "saved_model_dir")
 
 
@@ -56,6 +57,13 @@ def missing_call(body: Sequence[ast.stmt], names: Names) -> str | None:
     return f"a call to {short(last.name)}" + (", with inputs" if last.args.args or last.args.posonlyargs else "")
 
 
+def lone_calls(body: Sequence[ast.stmt], names: Names) -> list[str]:
+    """Calls of the tests that the script only defines, where they take no arguments."""
+    functions = (node for node in body if isinstance(node, ast.FunctionDef) and node.name not in names.used)
+    tests = [node for node in functions if _TEST_NAME().match(node.name) and not ast.unparse(node.args)]
+    return [f"{node.name}()" for node in tests[:_MAX_TESTS]] if tests and missing_call(body, names) else []
+
+
 def _is_registered(node: _Definition) -> bool:
     """`@f.defjvp` and its kin hand the function to a library, which calls it."""
     decorators = (item.func if isinstance(item, ast.Call) else item for item in node.decorator_list)
@@ -73,12 +81,15 @@ def _names_in(node: ast.AST) -> set[str]:
     return {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
 
 
-def missing_inputs(tree: ast.Module, names: Names, code: str, issue_text: str) -> Iterator[str]:
+def missing_inputs(
+    tree: ast.Module, names: Names, code: str, issue_text: str, pasted: Collection[str]
+) -> Iterator[str]:
     for module in sorted(names.modules)[:_MAX_CHECKED]:
         if _is_local(module, issue_text):
             yield f"the code that it imports from {short(module)}"
     for path in _files_read(tree, names.calls):
-        yield f"generated data in place of {'the download' if '://' in path else 'the file'} {short(path)}"
+        if path not in pasted:
+            yield f"generated data in place of {'the download' if '://' in path else 'the file'} {short(path)}"
     if ("sys.argv[1]" in code and "len(sys.argv)" not in code) or any(map(_is_required_argument, names.calls)):
         yield "fixed values in place of the command-line arguments"
     if "input" not in names.defined and "input" in names.used and any(map(_asks_for_input, names.calls)):

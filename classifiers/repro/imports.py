@@ -9,6 +9,7 @@ from classifiers.data_files import load_data
 from classifiers.projects.registry import all_projects, frameworks, project_named
 from classifiers.repro.names import Names
 from classifiers.text.lazy_regex import Pattern
+from classifiers.text.python import parse
 
 _FULL_NAME = Pattern(r"(?<![\w./])((?:[a-z][a-z0-9_]{0,40}+\.){1,6}+)([A-Za-z]\w{2,60}+)(?!\.\w)")
 
@@ -73,6 +74,15 @@ def with_imports(code: str, tree: ast.Module, names: Names, statements: Mapping[
         gap = [""] if index < len(lines) and lines[index].strip() and not lines[index].startswith("import ") else []
         lines[index:index] = [*sorted(set(added[index]), key=lambda text: (text.startswith("from"), text)), *gap]
     return "\n".join(lines)
+
+
+def with_opening(code: str, lines: str) -> str:
+    """Puts lines first, but for `from __future__`, which Python allows nowhere else."""
+    body = tree.body if (tree := parse(code)) else []
+    futures = (node for node in body if isinstance(node, ast.ImportFrom) and node.module == "__future__")
+    place = max((node.end_lineno or 0 for node in futures), default=0)
+    rows = code.split("\n")
+    return "\n".join([*rows[:place], lines, *rows[place:]])
 
 
 def _first_line(node: ast.stmt) -> int:

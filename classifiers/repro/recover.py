@@ -1,16 +1,23 @@
 """Recovers the reporter's script. Every change to it is disclosed, and no logic or input is ever made up."""
 
+import sys
 from collections.abc import Sequence
+from itertools import islice
 
 from classifiers.facts import Repro
 from classifiers.issue import Attachment
 from classifiers.repro.attached import attached_snippets
-from classifiers.repro.choice import choose_script
+from classifiers.repro.choice import choose_script, every_script
 from classifiers.repro.commands import command_variables
+from classifiers.repro.inline import inline_snippets
 from classifiers.repro.links import script_links
+from classifiers.repro.names import read_names
 from classifiers.repro.script import build_script
 from classifiers.repro.snippets import find_snippets
 from classifiers.text.blocks import Document
+from classifiers.text.python import parse
+
+_MAX_INLINE = 2
 
 
 def recover_repro(document: Document, attachments: Sequence[Attachment] = ()) -> Repro:
@@ -24,6 +31,25 @@ def recover_repro(document: Document, attachments: Sequence[Attachment] = ()) ->
             return repro.model_copy(update={"status": "external", "links": links})
     variables = command_variables(document.blocks) if repro.code else {}
     return repro.model_copy(update={"variables": variables}) if variables else repro
+
+
+def other_repros(document: Document) -> list[Repro]:
+    """Whatever else in the issue could be the script, whole or not, the likeliest first."""
+    issue_text = f"{document.title}\n{document.text}"
+    found = every_script(find_snippets(document.blocks), issue_text)
+    inline = islice(inline_snippets(document.blocks), _MAX_INLINE)
+    found = found or [build_script([snippet], {}, issue_text) for snippet in inline]
+    variables = command_variables(document.blocks)
+    return [repro.but(variables=variables) for repro in found]
+
+
+def supplied_repro(code: str, document: Document) -> Repro:
+    """A maintainer's script, which is run as it stands."""
+    tree = parse(code)
+    names = read_names(tree) if tree else None
+    modules = sorted(name for name in names.modules - sys.stdlib_module_names if name.isidentifier()) if names else ()
+    variables = command_variables(document.blocks)
+    return Repro(status="runnable", code=code, modules=tuple(modules), variables=variables, origin="maintainer")
 
 
 def _best_attached(attachments: Sequence[Attachment], issue_text: str) -> Repro | None:

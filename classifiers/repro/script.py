@@ -4,13 +4,14 @@ import ast
 import sys
 from collections.abc import Mapping, Sequence
 
-from classifiers.facts import Repro
+from classifiers.facts import UNDEFINED, Repro
 from classifiers.projects.registry import project_spelled
 from classifiers.repro import cues
 from classifiers.repro.echo import procedures, with_echoes
-from classifiers.repro.gaps import does_something, missing_call, missing_inputs, short
-from classifiers.repro.imports import framework_of, obvious_import, spelled_out_imports, with_imports
+from classifiers.repro.gaps import does_something, lone_calls, missing_call, missing_inputs, short
+from classifiers.repro.imports import framework_of, obvious_import, spelled_out_imports, with_imports, with_opening
 from classifiers.repro.names import Names, read_names
+from classifiers.repro.pasted_files import pasted_files
 from classifiers.repro.snippets import Snippet
 from classifiers.text.python import MAX_SOURCE, first_bad_line, parse
 
@@ -27,11 +28,20 @@ def build_script(parts: Sequence[Snippet], known_imports: Mapping[str, str], iss
     names = parts[0].names if len(parts) == 1 else read_names(tree) if tree else None
     if tree is None or names is None or any(part.tree is None for part in parts):
         return _unreadable(code, repairs)
+    if calls := lone_calls(tree.body, names):
+        whole = "\n".join([code.rstrip(), "", "", *calls])
+        if (longer := parse(whole)) and (more := read_names(longer)):
+            code, tree, names = whole, longer, more
+            repairs.append(f"called {' and '.join(f'`{short(call)}`' for call in calls)}")
     imports = _imports_for(names, known_imports, issue_text)
-    missing = _gaps(parts, tree, names, imports, code, issue_text)
+    files = pasted_files(tree, issue_text)
+    missing = [*_gaps(parts, tree, names, imports, issue_text), *missing_inputs(tree, names, code, issue_text, files)]
     if imports:
         code = with_imports(code, tree, names, imports)
         repairs += [f"added `{statement}`" for statement in dict.fromkeys(imports.values())]
+    for name, text in files.items():
+        code = with_opening(code, f"with open({name!r}, 'w') as pasted:\n    pasted.write({text!r})\n")
+        repairs.append(f"wrote the pasted file {name}")
     if not missing and first_bad_line(code):
         return _unreadable(code, repairs)
     modules = names.modules | {statement.split()[1].partition(".")[0] for statement in imports.values()}
@@ -94,7 +104,7 @@ def _imports_for(names: Names, known: Mapping[str, str], issue_text: str) -> dic
 
 
 def _gaps(
-    parts: Sequence[Snippet], tree: ast.Module, names: Names, imports: Mapping[str, str], code: str, issue_text: str
+    parts: Sequence[Snippet], tree: ast.Module, names: Names, imports: Mapping[str, str], issue_text: str
 ) -> list[str]:
     gaps = []
     last = parts[-1]
@@ -109,8 +119,8 @@ def _gaps(
     if undefined:
         listed = ", ".join(map(short, undefined[:_MAX_NAMES]))
         more = f" and {len(undefined) - _MAX_NAMES} more" if len(undefined) > _MAX_NAMES else ""
-        gaps.append(f"the definition{'s' if len(undefined) > 1 else ''} of {listed}{more}")
-    return gaps + list(missing_inputs(tree, names, code, issue_text))
+        gaps.append(f"{UNDEFINED}{'s' if len(undefined) > 1 else ''} of {listed}{more}")
+    return gaps
 
 
 def _import_fails(snippet: Snippet, issue_text: str) -> bool:

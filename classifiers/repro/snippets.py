@@ -3,7 +3,7 @@
 import ast
 import sys
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby, islice
@@ -16,11 +16,22 @@ from classifiers.repro.indentation import restore_indentation
 from classifiers.repro.names import Names, read_names
 from classifiers.repro.sessions import Step, Transcript, read_transcript
 from classifiers.text.blocks import Block
+from classifiers.text.lazy_regex import Pattern
 from classifiers.text.line_kinds import PROMPT
 from classifiers.text.python import MAX_SOURCE, parse
 
 _MAX_SNIPPETS = 40
 _MAX_COMMANDS = 5
+_OLD_PRINT = Pattern(r"""(?m)^([ \t]*+)print +(?![(=>])((?:[^#'"\n]|'[^'\n]*+'|"[^"\n]*+")++)""")
+_PSEUDO_CODE = Pattern(r"(?m)^(?:\.{2}|\.{4,9}|\.{3} ?[a-z][\w ]{0,60}\.{0,3}|<[a-z][\w ]{0,60} \w{1,20}>|etc\.{1,3})$")
+_REPAIRS: tuple[tuple[Callable[[str], str], str], ...] = (
+    (
+        lambda code: _OLD_PRINT().sub(lambda found: f"{found[1]}print({found[2].rstrip()})", code),
+        "put brackets around Python 2's `print`",
+    ),
+    (lambda code: _PSEUDO_CODE().sub(r"# \g<0>", code), "left out pseudo-code"),
+    (restore_indentation, "restored the lost indentation, inferring where blocks end"),
+)
 
 
 @dataclass(eq=False)
@@ -147,6 +158,11 @@ def _made_to_parse(code: str) -> tuple[str, ast.Module | None, list[str]]:
     code = textwrap.dedent(code)
     if tree := parse(code):
         return code, tree, []
-    if tree := parse(indented := restore_indentation(code)):
-        return indented, tree, ["restored the lost indentation, inferring where blocks end"]
+    mended = code
+    repairs: list[str] = []
+    for mend, repair in _REPAIRS:
+        if (changed := mend(mended)) != mended:
+            mended, repairs = changed, [*repairs, repair]
+            if tree := parse(mended):
+                return mended, tree, repairs
     return code, None, []

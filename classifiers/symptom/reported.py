@@ -7,7 +7,7 @@ from itertools import islice
 from classifiers.facts import Repro, Signature
 from classifiers.failures.failure import Failure
 from classifiers.failures.logs import find_warnings
-from classifiers.projects.registry import main_project
+from classifiers.projects.registry import main_project, project_named
 from classifiers.prose.sentences import sentences
 from classifiers.symptom import complaints, described_errors
 from classifiers.symptom.errors import Errors, find_errors, wished_error, with_deaths
@@ -43,11 +43,13 @@ class _Report:
     comments: list[str]
 
 
-def read_symptom(document: Document, repro: Repro, signatures: Sequence[Signature]) -> Symptom:
+def read_symptom(
+    document: Document, repro: Repro, signatures: Sequence[Signature], package: str | None = None
+) -> Symptom:
     """Empty unless there is a script to judge, or a fragment to ask for the rest of."""
     if not (repro.can_run or repro.status == "fragment"):
         return Symptom()
-    report = _report(document, repro, signatures)
+    report = _report(document, repro, signatures, role_reader(repro, package))
     remarks = [line for line in report.comments if "Error" in line or "Exception" in line]
     errors = find_errors(report.passages, report.said + remarks[:20], report.roles)
     failures = with_deaths(errors.suffered, report.lowered, signatures)
@@ -56,7 +58,7 @@ def read_symptom(document: Document, repro: Repro, signatures: Sequence[Signatur
         and all(each.kind == "exception" for each in failures)
         and described_errors.is_too_lenient(report.lowered[0])
     ):
-        return Symptom()
+        return Symptom(script_is_a_test=repro.origin != "reporter")
     is_plain_failure = any(each.message or each.kind == "signal" for each in failures)
     is_plain_failure &= not complaints.names_wrong_values(report.lowered[0])
     if is_plain_failure:
@@ -74,14 +76,19 @@ def read_symptom(document: Document, repro: Repro, signatures: Sequence[Signatur
         intermittent=complaints.is_intermittent(report.prose) or _draws_unseeded(repro.code or ""),
         guessed=tuple(guess for guess, word in _GUESSES.items() if any(word in each for each in repro.repairs)),
         pass_in_doubt=_is_other_code(report),
+        script_is_a_test=repro.origin != "reporter",
     )
     if is_plain_failure or not _is_about_values(report, failures, mentions, has_expected):
         return symptom
     return symptom.model_copy(update=_value_complaint(report, mentions, prints))
 
 
-def _report(document: Document, repro: Repro, signatures: Sequence[Signature]) -> _Report:
-    code, roles, blocks = repro.code or "", RoleReader(main_project(repro.modules)), document.blocks[:_MOST_BLOCKS]
+def role_reader(repro: Repro, package: str | None) -> RoleReader:
+    return RoleReader(project_named(package) if package else main_project(repro.modules))
+
+
+def _report(document: Document, repro: Repro, signatures: Sequence[Signature], roles: RoleReader) -> _Report:
+    code, blocks = repro.code or "", document.blocks[:_MOST_BLOCKS]
     prose = (
         each for block in blocks if block.kind == "prose" and not block.is_heading for each in sentences(block.text)
     )

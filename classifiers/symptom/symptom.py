@@ -30,6 +30,13 @@ class QuotedValue(Model):
     """The version or device that it was seen on, where that is given."""
 
 
+class Contrast(Model):
+    """The lines of output that tell the bug from its absence, as runs showed them, each with how often it shows."""
+
+    wrong: dict[str, int]
+    right: dict[str, int]
+
+
 class Symptom(Model):
     """What the reporter says happens, and what should: all that a run is judged against."""
 
@@ -55,6 +62,10 @@ class Symptom(Model):
     """What a repair of the script had to guess at, so that a new error may be ours."""
     pass_in_doubt: bool = False
     """The failure may belong to other code than the script, or to another build, so a pass proves nothing."""
+
+    script_is_a_test: bool = False
+    """Someone wrote the script to fail where the bug is, so any failure of its own is the bug."""
+    contrast: Contrast | None = None
 
     @property
     def failures(self) -> tuple[Failure, ...]:

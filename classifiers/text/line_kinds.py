@@ -16,7 +16,10 @@ CODE = Pattern(
 )
 """The start of a statement that prose and logs rarely look like."""
 
-PROMPT = Pattern(r"\s{0,12}+(?:>>>(?: |$|(?=[A-Za-z_]))|>> |In ?\[[\d *]{0,6}\]: ?)")
+PROMPT = Pattern(
+    r"\s{0,12}+(?:>>>(?: |$|(?=[A-Za-z_]))|>> |In ?\[[\d *]{0,6}\]: ?"
+    rf"|(?:(?:i?pdb|py(?:thon)?)?>|\(Pdb\)) (?=import \w|from [\w.]++ import |{_DOTTED}(?:\(| = )))"
+)
 CONTINUATION = Pattern(r"\s{0,12}+(?:\.\.\.:|\.\.\.|\u2026)(?: |$)")
 MAGIC = Pattern(r"\s*+(?:%%?[a-z]\w++(?: (?!=)|$)|! ?[a-z][\w.-]++(?: |$))")
 

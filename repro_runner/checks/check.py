@@ -28,7 +28,8 @@ class Check(ABC):
     symptom: Symptom
 
     def judge(self, execution: Execution) -> Judgement:
-        if execution.limit == "time" and self.symptom.is_a_hang:
+        # A script that was still printing when we stopped it is only slow.
+        if execution.limit == "time" and self.symptom.is_a_hang and execution.last_output_at < execution.seconds / 2:
             return Judgement("same-failure", f"no end in {execution.seconds:.0f} s", Event.HANG)
         if execution.limit:
             return Judgement("limit", f"hits our {execution.limit} limit")
@@ -36,6 +37,8 @@ class Check(ABC):
             return Judgement("unjudged", f"is stopped by {execution.signal}")
         if seen := ending_failures(execution):
             return self._judge_failure(execution, seen)
+        if self.symptom.script_is_a_test and execution.exit_code:
+            return Judgement("same-failure", f"exits with code {execution.exit_code}")
         return judge_caught(self.script, self.symptom, execution) or self._judge_ending(execution)
 
     def calibrated(self, execution: Execution) -> Symptom:
@@ -43,12 +46,16 @@ class Check(ABC):
         symptom, seen, judgement = self.symptom, ending_failures(execution), self.judge(execution)
         is_error = judgement.is_error or judgement.event is Event.FAILED_ASSERTION
         if not (seen and is_error and judgement.outcome == "same-failure"):
+            if symptom.script_is_a_test and execution.exit_code:
+                return symptom.but(failure=Failure(kind="crash"), wrong_values=False, mentions=(), should_raise=None)
             return symptom if seen else self._calibrated_by_output(execution)
+        promised = () if symptom.script_is_a_test else symptom.mentions
         return symptom.but(
             failure=seen[-1],
             other_failures=tuple(failure for failure in symptom.failures if failure.message),
             wrong_values=False,
-            mentions=tuple(each for each in symptom.mentions if each.whole and each.role == "expected"),
+            mentions=tuple(each for each in promised if each.whole and each.role == "expected"),
+            should_raise=None if symptom.script_is_a_test else symptom.should_raise,
         )
 
     def is_loose_match(self, execution: Execution) -> bool:
@@ -80,6 +87,8 @@ class Check(ABC):
             return judged_as("same-failure", last)
         if artifact:
             return Judgement("unjudged", artifact.summary)
+        if self.symptom.script_is_a_test and not is_api_change(last):
+            return judged_as("same-failure", last)
         if self._is_wanted_error(last):
             return Judgement("passed", f"raises {last.name}, as it should")
         if self._is_failed_assertion(last, likeness):
@@ -90,7 +99,8 @@ class Check(ABC):
         guessed, is_a_missing_name = self.symptom.guessed, last.name in ("AttributeError", "ImportError")
         may_be_our_repair = "indentation" in guessed or ("imports" in guessed and is_a_missing_name)
         is_told = self.symptom.failure or self.symptom.wrong_values
-        is_clear = is_told and likeness == "different" and not may_be_our_repair
+        may_be_our_sandbox = read_script(self.script).leans_on_surroundings
+        is_clear = is_told and likeness == "different" and not may_be_our_repair and not may_be_our_sandbox
         return judged_as("other-failure" if is_clear else "unjudged", last)
 
     def _credible(self, last: Failure, *, is_artifact: bool) -> list[Failure]:

@@ -1,14 +1,16 @@
 """The kinds of check, one for each thing that a report can complain of."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 
 from classifiers.failures.comparison import Likeness
 from classifiers.failures.failure import Failure
 from classifiers.failures.logs import find_warnings
 from classifiers.symptom.symptom import QuotedValue, Symptom
-from repro_runner.checks.check import Check
-from repro_runner.checks.judgement import NOTHING_TO_FIND, PASSES, UNJUDGED_VALUES, WRONG_VALUES, Judgement
+from repro_runner.checks.check import Check, ending_failures, judged_as
+from repro_runner.checks.judgement import CUT_OUTPUT, NOTHING_TO_FIND, PASSES, UNJUDGED_VALUES, WRONG_VALUES, Judgement
 from repro_runner.checks.script import read_script
+from repro_runner.checks.text.lines import error_line, lines_of, masked
 from repro_runner.checks.values.judging import has_expectation, is_as_quoted, judge_values, oriented
 from repro_runner.job import Job
 from repro_runner.lab import Execution
@@ -19,6 +21,8 @@ def check_for(job: Job) -> Check:
 
 
 def check_of(script: str, symptom: Symptom) -> Check:
+    if symptom.contrast:
+        return TextCheck(script, symptom)
     if symptom.should_raise is not None and not symptom.failure:
         return MissingErrorCheck(script, symptom)
     if symptom.wrong_values:
@@ -32,6 +36,11 @@ class ErrorCheck(Check):
     def _judge_ending(self, execution: Execution) -> Judgement:
         if judge_values(self.script, self.symptom, execution.stdout) == "wrong":
             return WRONG_VALUES._replace(outcome="unjudged")
+        may_be_hidden = read_script(self.script).handlers or any(
+            "Warning" in each.name for each in self.symptom.failures
+        )
+        if execution.was_cut and may_be_hidden:
+            return CUT_OUTPUT
         return _odd_exit(execution, may_be_an_answer=True) or PASSES
 
     def _calibrated_by_output(self, execution: Execution) -> Symptom:
@@ -39,6 +48,39 @@ class ErrorCheck(Check):
         named = [failure.name for failure in self.symptom.failures[:1] if not failure.message]
         shown = [warning for warning in find_warnings(execution.stderr) if warning.name in named]
         return self.symptom.but(failure=shown[0]) if shown else self.symptom
+
+
+class TextCheck(Check):
+    """Runs on two releases have shown which lines are the bug, and which take their place."""
+
+    def judge(self, execution: Execution) -> Judgement:
+        contrast, lines = self.symptom.contrast, lines_of(execution)
+        assert contrast, "`check_of` makes this check only with one"
+        if execution.limit:
+            return super().judge(execution)
+        has_wrong, has_right = (
+            [_count(line, lines) >= n for line, n in each.items()] for each in (contrast.wrong, contrast.right)
+        )
+        error = error_line(execution)
+        is_about_the_error = bool(error) and lines[-1] in (*contrast.wrong, *contrast.right)
+        if any(has_wrong) or (not has_wrong and not error and not any(has_right)):
+            return judged_as("same-failure", ending_failures(execution)[-1]) if is_about_the_error else WRONG_VALUES
+        if all(has_right) and not execution.was_cut and (is_about_the_error or not error):
+            return Judgement("passed", "raises the error that is asked for") if error else PASSES
+        return judged_as("unjudged", ending_failures(execution)[-1]) if error else self._judge_ending(execution)
+
+    def calibrated(self, execution: Execution) -> Symptom:
+        return self.symptom
+
+    def is_loose_match(self, execution: Execution) -> bool:
+        return False
+
+    def _judge_ending(self, execution: Execution) -> Judgement:
+        return UNJUDGED_VALUES
+
+
+def _count(wanted: str, lines: Sequence[str]) -> int:
+    return sum(wanted in (line, masked(line)) for line in lines)
 
 
 class _OutputCheck(Check):
@@ -56,9 +98,13 @@ class _OutputCheck(Check):
         answer = judge_values(self.script, self.symptom, execution.stdout)
         if answer == "wrong":
             return WRONG_VALUES
-        if odd := _odd_exit(execution, may_be_an_answer=answer == "right" or bool(self.symptom.failure)):
-            return odd
-        return PASSES if answer == "right" else self._judge_silence(execution)
+        if execution.was_cut:
+            return CUT_OUTPUT
+        # Some scripts exit 0 to say that they showed the bug, and 1 to say that they did not.
+        if answer == "right" and (not execution.exit_code or read_script(self.script).exits_either_way):
+            return PASSES
+        odd = _odd_exit(execution, may_be_an_answer=answer == "right" or bool(self.symptom.failure))
+        return odd or (PASSES if answer == "right" else self._judge_silence(execution))
 
     def _judge_other_failure(self, execution: Execution, last: Failure, likeness: Likeness) -> Judgement:
         # Only the reporter's own wrong output counts here: output that was cut short fails any expectation.

@@ -8,6 +8,11 @@ from functools import lru_cache
 from repro_runner.checks.values.prints import Names, Shown, Sides, is_print, parts
 
 _MOST_PRINTS = 60
+_EXITS_EITHER_WAY = re.compile(r"(?s)exit\(0\).*exit\(1\)|exit\(1\).*exit\(0\)|(?i:exit)\([01] if ")
+_SURROUNDINGS = re.compile(
+    r"environ(?:\.get\(|\[[^\]\n]{1,80}\](?! *\+?=[^=]))|\bgetenv\(|\bargv\b|argparse|\b(?:absl|click|typer|fire)\b"
+    r"|\bstdin\b|\binput\(|terminal_size|isatty|\bcurses\b|subprocess|os\.(?:system|popen|getlogin)|shutil\.which"
+)
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,10 @@ class Script:
     """It checks values by itself. Checks of a type or a length do not count."""
     is_a_test: bool = False
     """It ends by asserting that two things agree, so that running to the end means right values."""
+    exits_either_way: bool = False
+    """It ends by choosing between two exit codes."""
+    leans_on_surroundings: bool = False
+    """It reads a variable, an argument, its input or the terminal, or starts a program."""
 
 
 @lru_cache(maxsize=16)
@@ -55,6 +64,8 @@ def read_script(code: str) -> Script:
             handlers=tuple(_handler(node) for node in nodes if isinstance(node, ast.ExceptHandler) and _hides(node)),
             has_asserts=bool(checks),
             is_a_test=bool(checks) and _at(checks[-1]) > max(prints, default=(0, 0)) and _asserts_agreement(checks[-1]),
+            exits_either_way=bool(_EXITS_EITHER_WAY.search(code[-300:])),
+            leans_on_surroundings=bool(_SURROUNDINGS.search(code)),
         )
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return Script(Sides(None))

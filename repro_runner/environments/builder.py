@@ -8,10 +8,13 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
+from classifiers.projects.project import Project
+from classifiers.projects.registry import project_named
 from repro_runner.environments import ready_made
 from repro_runner.environments.bytecode import site_packages
 from repro_runner.environments.cache import EnvironmentCache, Stored
-from repro_runner.environments.catalog import Catalog, Selection
+from repro_runner.environments.catalog import Catalog, Selection, not_allowed
+from repro_runner.environments.contents import Contents
 from repro_runner.environments.index import FRESH_SECONDS, Index
 from repro_runner.environments.interpreters import Interpreter, Interpreters, prefix_mounts
 from repro_runner.environments.pins import read_pins
@@ -31,13 +34,14 @@ BYTECODE = Path("/bytecode")
 # For each flavour of CUDA wheels, the newest first.
 OLDEST_DRIVERS = {"cuda13": 580, "cuda12": 525}
 PLANS_TRIED = 3
+PACKAGES_ADDED = 4
 SETTLED_SECONDS = 24 * 3600
 
 
 class Builder:
     def __init__(self, cache: Path, settings: RunnerSettings, sandbox: Sandbox, private: Sequence[Path]) -> None:
         uv = Uv(cache / "uv", settings.index_url)
-        self.catalog = Catalog(settings.extra_packages)
+        self.catalog = Catalog(settings.extra_packages, any_package=settings.any_package)
         self.index = Index(settings.index_url, cache / "releases")
         self.interpreters = Interpreters(cache / "pythons", uv)
         self.environments = EnvironmentCache(cache, uv, int(settings.cache_gb * 2**30))
@@ -57,7 +61,34 @@ class Builder:
 
     def build(self, wanted: EnvironmentSpec, progress: Progress) -> BuiltEnvironment:
         find_bubblewrap()
-        selection = self.catalog.select(wanted.modules)
+        selection = self.catalog.select(wanted.modules, wanted.package, wanted.helpers)
+        for _ in range(PACKAGES_ADDED):
+            try:
+                built = self._build(wanted, selection, progress)
+            except SmokeError as error:
+                if not error.lacks or not (added := self._providers([error.lacks], error.runtime, selection)):
+                    raise
+            else:
+                lacking = _lacking(selection, built)
+                if not lacking:
+                    return _described(built, selection, wanted)
+                if not (added := self._providers(lacking, built.runtime, selection)):
+                    raise not_allowed(lacking)
+            selection = selection.with_packages(added)
+        raise BuildError(f"{selection.imported[0]} needs too many packages that it does not declare.")
+
+    def _providers(self, modules: Sequence[str], runtime: Runtime | None, selection: Selection) -> list[Project]:
+        """Allowed packages, or optional dependencies of the selected ones. Empty unless each module has a new one."""
+        contents, selected, found = _contents(runtime), [package.name for package in selection.packages], []
+        for module in modules:
+            optional = contents.optional_dependency(selected, module) if self._settings.any_package else None
+            project = self.catalog.provider(module) or (project_named(optional) if optional else None)
+            if project is None or project.name in selected:
+                return []
+            found.append(project)
+        return found
+
+    def _build(self, wanted: EnvironmentSpec, selection: Selection, progress: Progress) -> BuiltEnvironment:
         if not read_pins(wanted.pins).keys().isdisjoint(selection.imported):
             match = ready_made.closest(self.declared, wanted, selection)
             if match and not match.differences(wanted, selection) and (match.flavours or not wanted.cuda):
@@ -77,7 +108,11 @@ class Builder:
 
     def _from_index(self, wanted: EnvironmentSpec, selection: Selection, progress: Progress) -> BuiltEnvironment:
         flavours = self._flavours(wanted)
-        memo = self._cache / "plans" / f"{digest(_key(wanted), selection, flavours, self._settings.index_url)}.json"
+        memo = (
+            self._cache
+            / "plans"
+            / f"{digest(_key(wanted), selection.imported, selection.packages, flavours, self._settings.index_url)}.json"
+        )
         settled = bool(wanted.as_of and wanted.as_of < datetime.now(UTC).date())
         settled |= read_pins(wanted.pins).keys() >= set(selection.imported[:1])
         if remembered := self._recall(memo, SETTLED_SECONDS if settled else FRESH_SECONDS):
@@ -96,6 +131,8 @@ class Builder:
                 try:
                     built = self._finish(plan, stored, wanted, selection, progress)
                 except SmokeError as error:
+                    if error.lacks and self._providers([error.lacks], error.runtime, selection):
+                        raise
                     failures.append(error)
                     continue
                 write_record(memo, asdict(plan) | {"interpreter": _as_row(plan.interpreter)})
@@ -136,7 +173,7 @@ class Builder:
             lease=stored.lease,
         )
         subject = Subject(_title(plan, selection), runtime, stored.folder, MOUNT)
-        smoke_test(self._sandbox, subject, selection, wanted, progress)
+        smoke_test(self._sandbox, subject, _with_real_modules(selection, runtime), wanted, progress)
         versions = {"python": python.version, **plan.versions}
         return BuiltEnvironment(
             stored.venv / "bin" / "python", versions, selection.imported, plan.notes, plan.exact, runtime
@@ -152,11 +189,41 @@ class Builder:
             runtime = replace(runtime, mounts={**runtime.mounts, BYTECODE: folder / "bytecode"}, bytecode=BYTECODE)
         title = f"the installed {_named(match.versions, selection.imported)}"
         subject = Subject(title, runtime, folder, runtime.bytecode)
-        smoke_test(self._sandbox, subject, selection, wanted, progress)
+        smoke_test(self._sandbox, subject, _with_real_modules(selection, runtime), wanted, progress)
         notes = (f"The run used {title}, not an environment built for it.", *match.differences(wanted, selection))
         # With no pins the latest is wanted, and nothing says that what is installed is the latest.
         exact = bool(wanted.pins) and not match.moved(wanted, selection)
         return BuiltEnvironment(runtime.python, match.versions, selection.imported, notes, exact, runtime)
+
+
+def _contents(runtime: Runtime | None) -> Contents:
+    return Contents(runtime.package_folders if runtime else ())
+
+
+def _lacking(selection: Selection, built: BuiltEnvironment) -> list[str]:
+    contents = _contents(built.runtime)
+    return [module for module in selection.unlisted if not contents.provider(module)]
+
+
+def _with_real_modules(selection: Selection, runtime: Runtime | None) -> Selection:
+    """The name of a package with no profile is only a guess at its module."""
+    contents = _contents(runtime)
+    packages = (
+        each if each.is_allowed else replace(each, modules=contents.modules_of(each.name) or each.modules)
+        for each in selection.packages
+    )
+    return replace(selection, packages=tuple(packages))
+
+
+def _described(built: BuiltEnvironment, selection: Selection, wanted: EnvironmentSpec) -> BuiltEnvironment:
+    """With the modules through which a script can reach the package at fault."""
+    if not selection.imported:
+        return built
+    name, contents = selection.imported[0], _contents(built.runtime)
+    own = next(each.modules for each in _with_real_modules(selection, built.runtime).packages if each.name == name)
+    others = wanted.modules if set(own).isdisjoint(wanted.modules) else ()
+    dependent = [module for module in others if contents.depends_on(contents.provider(module) or "", name)]
+    return replace(built, own_modules=tuple(own), dependent_modules=tuple(dependent))
 
 
 def _key(wanted: EnvironmentSpec) -> list[object]:

@@ -19,6 +19,8 @@ from repro_runner.lab import BuildError, EnvironmentSpec
 
 # The wheels of one release, and of its companions, can take a day or two to arrive.
 SETTLING = timedelta(days=2)
+# How much later than the pins the other packages may be. Those of the day may have no wheels for any Python here.
+DELAYS = (SETTLING, timedelta(days=365), timedelta(days=2 * 365), timedelta(days=4 * 365), None)
 INTERPRETERS_TRIED = 3
 NEWEST_DOWNLOAD = 14
 
@@ -56,25 +58,25 @@ class Planner:
         seen = []
         for pins in self._steps():
             try:
-                interpreter, dated, versions = self._first_resolution(pins)
+                interpreter, delay, versions = self._first_resolution(pins)
             except ConflictError as error:
                 conflict = error
                 continue
-            for resolved in self._with_dependency_pins(interpreter, pins, dated, versions):
+            for resolved in self._with_dependency_pins(interpreter, pins, delay, versions):
                 if resolved not in seen:
                     seen.append(resolved)
-                    yield self._disclose(interpreter, resolved, pins, dated)
+                    yield self._disclose(interpreter, resolved, pins, delay)
         if not seen:
             raise BuildError(f"These versions cannot be installed together. {conflict}")
 
-    def _first_resolution(self, pins: Mapping[str, Wheels]) -> tuple[Interpreter, bool, dict[str, str]]:
-        """With the interpreter that it took, and whether the unpinned packages could be held to the pins' date."""
+    def _first_resolution(self, pins: Mapping[str, Wheels]) -> tuple[Interpreter, timedelta | None, dict[str, str]]:
+        """With the interpreter that it took, and how much later than the pins the other packages had to be."""
         conflict = ConflictError("No Python on this runner has wheels of them.")
         interpreters = self._interpreters_for(pins)[:INTERPRETERS_TRIED]
-        for dated in (True, False) if self._sets_the_date(pins) else (False,):
+        for delay in DELAYS if self._sets_the_date(pins) else (None,):
             for interpreter in interpreters:
                 try:
-                    return interpreter, dated, self._resolve(interpreter, pins, dated)
+                    return interpreter, delay, self._resolve(interpreter, pins, delay)
                 except ConflictError as error:
                     conflict = error
         raise conflict
@@ -104,6 +106,12 @@ class Planner:
             if not self._wheels(name):
                 raise BuildError(f"The index has no wheel of {name} for this machine.")
         pins = self._match(self._selection.essential)
+        # A companion follows its package's stand-in.
+        moved = [name for name in pins if not is_same(self._asked[name], pins[name].version)]
+        followers = {
+            name for package in self._selection.packages if package.name in moved for name in package.companions
+        }
+        pins = {name: release for name, release in pins.items() if name not in followers}
         yield pins
         names = list(pins)
         # One at a time, so that a single wrong pin costs no other; then all but the first.
@@ -146,7 +154,8 @@ class Planner:
         """One for each minor version that has wheels, the closest to the reporter's first."""
         goals = pins if pins or self._python else self._latest()
         self._download_for(goals)
-        minor, micro = self._python or (_usual_minor(pins) if self._sets_the_date(pins) else 99, None)
+        day = max(release.released for release in pins.values()) if self._sets_the_date(pins) else self._wanted.as_of
+        minor, micro = self._python or (_usual_minor(day) if day else 99, None)
         by_minor: dict[int, Interpreter] = {}
         for python in self._tools.interpreters.installed():
             if python.minor not in by_minor or (python.minor, python.micro) == (minor, micro):
@@ -166,11 +175,11 @@ class Planner:
         if missing_theirs or (fitting and not any(self._all_support(goals, minor) for minor in have)):
             self._tools.interpreters.download(theirs if theirs and theirs in fitting else fitting[-1])
 
-    def _resolve(self, python: Interpreter, pins: Mapping[str, Wheels], dated: bool) -> dict[str, str]:
+    def _resolve(self, python: Interpreter, pins: Mapping[str, Wheels], delay: timedelta | None) -> dict[str, str]:
         as_of = self._wanted.as_of
         until = as_of
-        if dated:
-            until = min(max(release.released for release in pins.values()) + SETTLING, as_of or date.max)
+        if delay:
+            until = min(max(release.released for release in pins.values()) + delay, as_of or date.max)
         targets = self._targets(pins)
         requirements = [f"{name}{'==' if name in pins else '<='}{it.version}" for name, it in targets.items()]
         for package in self._selection.packages:
@@ -183,7 +192,7 @@ class Planner:
         return self._tools.uv.resolve(python.path, python.version, requirements, until, dict.fromkeys(targets, as_of))
 
     def _with_dependency_pins(
-        self, python: Interpreter, pins: Mapping[str, Wheels], dated: bool, versions: dict[str, str]
+        self, python: Interpreter, pins: Mapping[str, Wheels], delay: timedelta | None, versions: dict[str, str]
     ) -> Iterator[dict[str, str]]:
         """Only a resolution tells which of the other pins are dependencies. As many as fit, and then none."""
         found = self._match([name for name in versions if name not in self._selection.essential])
@@ -194,7 +203,7 @@ class Planner:
             for group in [others, *({name: release} for name, release in others.items())]:
                 if not group.keys() <= kept.keys():
                     try:
-                        best = self._resolve(python, kept | group, dated)
+                        best = self._resolve(python, kept | group, delay)
                         kept |= group
                     except ConflictError:
                         continue
@@ -212,7 +221,9 @@ class Planner:
                 return flavour
         raise BuildError(f"The index has no CUDA wheels of {package.name} {version} that suit this runner's driver.")
 
-    def _disclose(self, python: Interpreter, versions: dict[str, str], pins: Mapping[str, Wheels], dated: bool) -> Plan:
+    def _disclose(
+        self, python: Interpreter, versions: dict[str, str], pins: Mapping[str, Wheels], delay: timedelta | None
+    ) -> Plan:
         notes = []
         moved = [name for name in versions if name in self._asked and not is_same(self._asked[name], versions[name])]
         for name in self._selection.leaders(moved):
@@ -225,7 +236,7 @@ class Planner:
             for name, newest in behind.items():
                 notes.append(f"{name} is held at {versions[name]} by Python or another package; {newest} is out.")
             exact = behind.keys().isdisjoint(self._selection.imported[:1])
-        if self._sets_the_date(pins) and not dated:
+        if self._sets_the_date(pins) and delay != SETTLING:
             notes.append("Other packages are later than the pinned ones, since none of their date would install.")
         if self._python and self._python[0] != python.minor:
             notes.append(f"Python {python.version} stands in for 3.{self._python[0]}.")
@@ -236,8 +247,7 @@ class Planner:
         return Plan(python, versions, tuple(notes), exact)
 
 
-def _usual_minor(pins: Mapping[str, Wheels]) -> int:
+def _usual_minor(day: date) -> int:
     """The newest Python that was half a year old at the time. A release's first wheels for one often lack features."""
-    day = max(release.released for release in pins.values())
     # 3.12 came out in October 2023, and there is one a year.
     return 12 + day.year - 2024 - (day.month < 4)

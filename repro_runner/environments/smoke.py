@@ -5,6 +5,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from classifiers.failures.logs import missing_module
 from repro_runner.environments.bytecode import adopt_bytecode
 from repro_runner.environments.catalog import Selection
 from repro_runner.environments.records import digest, read_record, write_record
@@ -44,7 +45,11 @@ REPORT = "imported.txt"
 
 
 class SmokeError(BuildError):
-    pass
+    def __init__(self, message: str, runtime: Runtime, lacks: str | None) -> None:
+        """`lacks` is a module whose absence was the cause."""
+        super().__init__(message)
+        self.runtime = runtime
+        self.lacks = lacks
 
 
 @dataclass(frozen=True)
@@ -79,7 +84,8 @@ def smoke_test(
             )
             report = Path(outbox, REPORT)
             if report.is_symlink() or not report.is_file():
-                raise SmokeError(f"A basic check of {subject.title} fails here: {_cause(execution)}")
+                message = f"A basic check of {subject.title} fails here: {_cause(execution)}"
+                raise SmokeError(message, subject.runtime, missing_module(execution.stderr))
             if subject.compile_into:
                 adopt_bytecode(Path(outbox), subject.runtime.mounts[subject.compile_into])
             write_record(record, sorted({*(compiled or ()), *modules, *report.read_text(errors="replace").split()}))

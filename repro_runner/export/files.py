@@ -1,31 +1,19 @@
 """Writes the text of a standalone script or of a regression test. Pure."""
 
 import json
-import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from repro_runner.checks.values.printed import VALUE
+from classifiers.repro.imports import with_opening
 
 _OWN_METADATA = re.compile(r"^# /// script\n(?:#.*\n)*?# ///\n", re.MULTILINE)
 _WARNING = "# This is the reporter's code. Read it before you run it outside a sandbox."
 _TEST = """\
-import os
-import re
-import subprocess
-import sys
-
-import pytest
-
+{imports}
 SCRIPT = {script}
 VARIABLES = {variables!r}
-
-
-def values(text):
-    found = re.findall(r"{value}", text.lower())
-    return [float(value.replace("true", "1").replace("false", "0")) for value in found]
-
+{helpers}
 
 def test_regression(tmp_path):
     # A process of its own, so that a crash or a hang fails this test alone.
@@ -33,7 +21,23 @@ def test_regression(tmp_path):
     command, variables = [sys.executable, "repro.py"], {{**os.environ, **VARIABLES}}
     done = subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True, timeout={seconds})
 """
-_ONLY_FOR_VALUES = re.compile(r"^import re\n|^import pytest\n\n|^def values\(text\):\n(?: .*\n)+\n\n", re.MULTILINE)
+_COUNT = """
+
+def count(wanted, output):
+    # Other lines, such as versions and timings, have nothing to do with the bug.
+    return sum(alike(wanted, line) for line in output.splitlines())
+
+
+def alike(wanted, line):
+    ours, theirs = (re.split(r"(-?\\d+\\.\\d*(?:e[-+]?\\d+)?)", " ".join(text.split())) for text in (wanted, line))
+    numbers = zip(map(float, ours[1::2]), map(float, theirs[1::2]))
+    return ours[::2] == theirs[::2] and all(math.isclose(a, b, rel_tol=1e-4) for a, b in numbers)
+"""
+_COUNT_EXACTLY = """
+
+def count(wanted, output):
+    return output.splitlines().count(wanted)
+"""
 
 
 @dataclass(frozen=True)
@@ -44,9 +48,14 @@ class Case:
     versions: Mapping[str, str]
     seconds: int
     should_raise: str | None = None
-    right_output: str | None = None
-    wrong_output: str | None = None
-    """Given for wrong values."""
+    is_about_the_error: bool = False
+    """The lines below are in stderr: the script should go on failing, with another message."""
+    ends_well: bool = True
+    right_lines: Mapping[str, int] = field(default_factory=dict)
+    """What a run that is right prints and the failing one does not, each with how often."""
+    wrong_lines: Mapping[str, int] = field(default_factory=dict)
+    is_exact: bool = False
+    """A tolerance would hide the bug: it is in a last digit, or the sign of a zero."""
 
 
 def standalone_script(case: Case) -> str:
@@ -55,11 +64,10 @@ def standalone_script(case: Case) -> str:
     minor = ".".join(case.versions["python"].split(".")[:2])
     metadata = [f'requires-python = "=={minor}.*"', "dependencies = [", *(f"  {json.dumps(pin)}," for pin in pins), "]"]
     header = ["# /// script", *(f"# {line}" for line in metadata), "# ///", "", *_preamble(case)]
-    lines = _OWN_METADATA.sub("", case.script).strip("\n").split("\n")
+    script = _OWN_METADATA.sub("", case.script).strip("\n")
     if case.variables:
-        after_future = max((i + 1 for i, line in enumerate(lines) if line.startswith("from __future__")), default=0)
-        lines[after_future:after_future] = ["import os", "", f"os.environ.update({dict(case.variables)!r})", ""]
-    return "\n".join([*header, *lines, ""])
+        script = with_opening(script, f"import os\n\nos.environ.update({dict(case.variables)!r})\n")
+    return "\n".join([*header, script, ""])
 
 
 def regression_test(case: Case) -> str:
@@ -67,8 +75,12 @@ def regression_test(case: Case) -> str:
     lines = "".join(f"    {line!r}\n" for line in case.script.splitlines(keepends=True))
     is_plain = "'''" not in case.script and "\\" not in case.script and case.script.endswith("\n")
     script = f"'''\\\n{case.script}'''" if is_plain else f"(\n{lines})"
-    template = _TEST if case.wrong_output is not None else _ONLY_FOR_VALUES.sub("", _TEST)
-    body = template.format(value=VALUE.pattern, script=script, variables=dict(case.variables), seconds=case.seconds)
+    helpers = "" if not (case.right_lines or case.wrong_lines) else _COUNT_EXACTLY if case.is_exact else _COUNT
+    modules = ["os", "subprocess", "sys", *(["math", "re"] if helpers == _COUNT else [])]
+    imports = "".join(f"import {name}\n" for name in sorted(modules))
+    body = _TEST.format(
+        imports=imports, helpers=helpers, script=script, variables=dict(case.variables), seconds=case.seconds
+    )
     return "\n".join([*_preamble(case), body + "".join(f"    {line}\n" for line in _assertions(case))])
 
 
@@ -80,25 +92,13 @@ def _assertions(case: Case) -> list[str]:
     if case.should_raise is not None:
         named = [f"assert {case.should_raise!r} in done.stderr"] if case.should_raise else []
         return ["assert done.returncode == 1, done.stdout", *named]
-    ends_well = "assert done.returncode == 0, done.stderr"
-    if case.wrong_output is None:
-        return [ends_well]
-    close = "pytest.approx(values({!r}), rel=1e-4, abs=0, nan_ok=True)"
-    if case.right_output is not None and _look_alike(case.right_output, case.wrong_output):
-        return [ends_well, f"assert done.stdout == {case.right_output!r}"]
-    if case.right_output is not None:
-        return [ends_well, f"assert values(done.stdout) == {close.format(case.right_output)}"]
-    return [
-        ends_well,
-        "# No run gave the right values, so this rules out only the wrong ones that were seen.",
-        f"assert values(done.stdout) != {close.format(case.wrong_output)}",
-    ]
-
-
-def _look_alike(right: str, wrong: str) -> bool:
-    """A tolerance would miss a last digit, the sign of a zero, or a data type."""
-    ours, theirs = (VALUE.findall(text.lower()) for text in (right, wrong))
-    return len(ours) == len(theirs) and all(
-        a == b or (a[-1].isdigit() and b[-1].isdigit() and math.isclose(float(a), float(b), rel_tol=1e-3))
-        for a, b in zip((value.rstrip(".") for value in ours), (value.rstrip(".") for value in theirs), strict=True)
-    )
+    output = "done.stderr" if case.is_about_the_error else "done.stdout"
+    lines = ["assert done.returncode == 0, done.stderr"] if case.ends_well else []
+    lines += [f"assert count({line!r}, {output}) >= {n}, {output}" for line, n in case.right_lines.items()]
+    if case.wrong_lines and not case.right_lines:
+        gone = " or ".join(f"count({line!r}, {output}) < {n}" for line, n in case.wrong_lines.items())
+        lines += [
+            "# No run gave the right output, so this rules out only the wrong one that was seen.",
+            f"assert {gone}",
+        ]
+    return lines

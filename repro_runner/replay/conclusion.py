@@ -1,31 +1,60 @@
 """Turns the evidence into a verdict and its one sentence. Pure: every claim that we make is decided here."""
 
+from dataclasses import astuple
+
 from packaging.version import InvalidVersion, Version
 
 from repro_runner.checks.judgement import Event
+from repro_runner.checks.script import read_script
+from repro_runner.checks.text.lines import error_line, lines_of
 from repro_runner.context import Context, EnvironmentRun
 from repro_runner.replay.evidence import Evidence
-from repro_runner.replay.hardware import HardwareMismatch
+from repro_runner.replay.hardware import HardwareMismatch, is_device_known
 from repro_runner.replay.repeats import attempts_for_a_fix, attempts_to_show
-from repro_runner.result import Result, Verdict
+from repro_runner.result import Change, Result, Verdict
 from repro_runner.revisions import states_version
 
 Conclusion = tuple[Verdict, str]
-_MOST_NOTES = 5
+_MOST_NOTES, _MOST_CHANGED_LINES, _LINE_LENGTH = 5, 4, 200
 
 
 def conclude(context: Context, evidence: Evidence) -> Result:
-    sides = [side for side in (evidence.reported, evidence.latest) if side]
+    sides = evidence.sides
     verdict, reason = _conclude(context, evidence, sides[0])
+    others = [*filter(None, [evidence.cured]), *evidence.controls]
     return Result(
         verdict=verdict,
         reason=reason,
         package=next(iter(sides[0].built.packages), None),
-        runs=tuple(run.record for run in (*sides, *evidence.controls)),
+        runs=tuple(run.record.but(shows=_telling_line(evidence, run)) for run in (*sides, *others)),
+        change=_change(evidence) if verdict in ("reproduced", "inconclusive") else None,
         notes=tuple(dict.fromkeys(_notes(context, evidence, sides)))[:_MOST_NOTES],
         experiments=(evidence.rounding_cure,) if evidence.rounding_cure else (),
         symptom=context.check.symptom,
     )
+
+
+def _change(evidence: Evidence) -> Change | None:
+    latest, edits = evidence.latest, evidence.changes[:_MOST_CHANGED_LINES]
+    if not latest or not edits or latest.outcome == "same-failure" or evidence.sides[0].outcome == "passed":
+        return None
+    before, after = (
+        "\n".join(line[:_LINE_LENGTH] for line in lines if line) for lines in zip(*map(astuple, edits), strict=True)
+    )
+    return Change(before=before, after=after, version=latest.built.version)
+
+
+def _telling_line(evidence: Evidence, run: EnvironmentRun) -> str | None:
+    line = error_line(run.execution) if run.judgement.is_error else ""
+    if not line and evidence.changes and not any(side.judgement.is_error for side in evidence.sides):
+        printed = lines_of(run.execution)
+        edit = evidence.changes[0]
+        is_shown = [edit.old] if run is evidence.reported else [edit.new] if run is evidence.latest else astuple(edit)
+        line = next((each for each in is_shown if each in printed), "")
+    elif not line and run in evidence.sides:
+        printed = lines_of(run.execution) if run.judgement.event is Event.WRONG_VALUES else []
+        line = evidence.quoted_line or (printed[0] if len(printed) == 1 else "")
+    return line[:_LINE_LENGTH] or None
 
 
 def _conclude(context: Context, evidence: Evidence, first: EnvironmentRun) -> Conclusion:
@@ -43,6 +72,14 @@ def _conclude(context: Context, evidence: Evidence, first: EnvironmentRun) -> Co
         return _after_passing(context, evidence, first)
     if first.outcome == "other-failure":
         return _after_another_failure(evidence, first)
+    if latest and _change(evidence):
+        return "inconclusive", (
+            f"The output changes between {first.built.name} and {_latest_name(first, latest)} "
+            "and nothing in the report says whether it is right now."
+        )
+    if latest and evidence.quoted_line:
+        both = f"{first.built.name} and on {_latest_name(first, latest).removesuffix(',')}"
+        return "inconclusive", f"The script prints what the issue quotes on {both}."
     return "inconclusive", f"Inconclusive on {first.built.name}: the script {first.judgement.predicate}."
 
 
@@ -73,6 +110,11 @@ def _about_latest(context: Context, evidence: Evidence, reported: EnvironmentRun
     if run.outcome == "passed":
         doubt = _doubt_about_a_fix(context, reported, latest)
         return "reproduced" if doubt else "fixed", f"; {name} {run.summary}{f', but {doubt}' if doubt else ''}"
+    if (cured := evidence.cured) and cured.outcome == "passed" and not _doubt_about_a_fix(context, reported, cured):
+        return (
+            "fixed",
+            f"; {cured.built.version} {cured.judgement.summary}, and {name} lacks something that the script uses",
+        )
     if run.event in (Event.UNJUDGED_VALUES, Event.WRONG_VALUES):
         # Its values changed, and "reproduced" would be as much a guess about that release as "fixed".
         return "inconclusive", f"; {name} prints other values, which could not be confirmed as right"
@@ -140,6 +182,10 @@ def _doubt_about_a_pass(context: Context, evidence: Evidence, reported: Environm
         return "the error that it raises may not be the one that is asked for"
     if "indentation" in symptom.guessed:
         return "the script had lost its indentation, which had to be inferred"
+    if not is_device_known(context.job, reported.built.versions):
+        return "the report does not say which device it is about"
+    if not symptom.failure and read_script(context.check.script).is_a_test and not reported.execution.stdout.strip():
+        return "its assertions may state the bug and not the wish"
     if latest and latest.outcome == "same-failure":
         return f"on {latest.built.name} it {latest.judgement.predicate}"
     if len(reported.attempts) < attempts_to_show(symptom):
@@ -192,4 +238,6 @@ def _notes(context: Context, evidence: Evidence, sides: list[EnvironmentRun]) ->
         notes.append(f"The reporter's build is not a release; {first.built.name} stands in for it.")
     if (mismatch := evidence.mismatch) and first.outcome not in ("passed", "other-failure"):
         notes.append(f"The report is about {mismatch.theirs}; the run was on {mismatch.ours}.")
+    if job.helpers:
+        notes.append(f"{' and '.join(job.helpers)} had to be installed too.")
     return [*notes, *(note for side in sides for note in side.built.notes), *evidence.notes]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from repro_runner.checks.text.difference import Edit
 from repro_runner.context import EnvironmentRun
 from repro_runner.replay.hardware import HardwareMismatch
 from repro_runner.result import Experiment
@@ -21,5 +22,16 @@ class Evidence:
     """The failure that showed is not the very one that the reporter quotes."""
     rounding_cure: Experiment | None = None
     """The highest matmul precision, where the wrong values come right at it."""
+    cured: EnvironmentRun | None = None
+    """A release in between that passes, where the latest cannot run the script."""
+    changes: list[Edit] = field(default_factory=list)
+    """How the latest release's output differs from the reported one's, the likeliest to matter first."""
+    quoted_line: str | None = None
+    """What both print and the issue quotes, where nothing says whether it is wrong."""
     controls: list[EnvironmentRun] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def sides(self) -> list[EnvironmentRun]:
+        """At least one."""
+        return [side for side in (self.reported, self.latest) if side]

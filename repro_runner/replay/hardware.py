@@ -1,14 +1,22 @@
 """How this machine differs from the reporter's, and whether that makes a pass worthless."""
 
+import math
 import platform
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
+from classifiers.projects.registry import projects_among
 from repro_runner.devices import reporters_device
 from repro_runner.job import Device, Job
 from repro_runner.lab import Lab
 
 _SPANS_DEVICES = re.compile(r"pmap|shard_map|Mesh|make_mesh|Sharding|distributed|DataParallel|devices\(\)\[[1-9]")
+_MESH_SHAPE = re.compile(r"(?:make_mesh|create_device_mesh|devices\(\)\)\.reshape)\(\(?(\d{1,2}(?:, ?\d{1,2}){0,3})")
+_TOLD_COUNT = re.compile(r"(?i)\b(\d{1,2})x? (?:[cgt]pus\b|(?:\w{3,8} )?devices\b)")
+_MOST_DEVICES = 16
+_PLUGIN = re.compile(r"nvidia|cuda|cudnn|rocm|tpu|metal|triton")
+_WHOLE_LISTING = 15
 _PLATFORMS = {"macos": "macOS", "windows": "Windows"}
 _DEPENDS_ON_THE_CARD = {"unsupported-gpu-arch", "out-of-memory", "driver-too-old"}
 
@@ -40,6 +48,24 @@ def find_mismatch(job: Job, lab: Lab, device: Device) -> HardwareMismatch | None
     if environment.machine and environment.machine != platform.machine():
         return HardwareMismatch(environment.machine, platform.machine(), explains_errors=False)
     return None
+
+
+def is_device_known(job: Job, installed: Iterable[str]) -> bool:
+    """It is stated, a package listing has no plugin for another, or the script's packages know only the CPU."""
+    listed = job.environment.versions
+    is_listed = len(listed) >= _WHOLE_LISTING and not any(map(_PLUGIN.search, listed))
+    return bool(reporters_device(job)) or is_listed or not any(each.smoke_gpu for each in projects_among(installed))
+
+
+def devices_wanted(job: Job) -> int | None:
+    """How many devices a script that spans several was written for."""
+    if not _SPANS_DEVICES.search(job.script):
+        return None
+    shape = _MESH_SHAPE.search(job.script)
+    told = _TOLD_COUNT.search(f"{job.quotes.title} {job.quotes.said}")
+    count = math.prod(map(int, re.findall(r"\d+", shape[1]))) if shape else job.environment.device_count
+    count = count or (int(told[1]) if told else None)
+    return count if count and 1 < count <= _MOST_DEVICES else None
 
 
 def other_card(job: Job, lab: Lab, device: Device) -> str | None:

@@ -32,4 +32,4 @@ def attempts_to_count(failing: Run) -> int:
 
 def attempts_for_a_fix(symptom: Symptom, failing: Run) -> int:
     """If the reporter sees the failure only at times, our own few sightings may have been luck."""
-    return max(attempts_to_clear(failing), _INTERMITTENT if symptom.intermittent else 1)
+    return max(attempts_to_clear(failing), _INTERMITTENT if symptom.intermittent else STEADY)

@@ -1,80 +1,143 @@
 """Replays a report: its script on the reported versions and on the latest, with the controls that the answer needs."""
 
+from contextlib import suppress
 from functools import partial
 
-from packaging.version import InvalidVersion, Version
-
 from repro_runner.checks.judgement import Event
-from repro_runner.context import Context, EnvironmentRun, together
+from repro_runner.context import Context, EnvironmentRun
 from repro_runner.job import Job
 from repro_runner.lab import BuildError, BuiltEnvironment, NoIndexError, NoSandboxError
-from repro_runner.replay import controls, repeats
+from repro_runner.replay import comparison, controls, other_releases, repeats
 from repro_runner.replay.conclusion import conclude
 from repro_runner.replay.evidence import Evidence
 from repro_runner.replay.hardware import find_mismatch, other_card
-from repro_runner.replay.start import Start
-from repro_runner.result import Result, Role, not_run
-from repro_runner.revisions import Latest, Pinned, Reported, Revision, dating_packages, states_version
+from repro_runner.replay.repairs import lacks_a_name, on_several_devices, repaired_jobs
+from repro_runner.replay.sides import build_sides
+from repro_runner.replay.start import Start, with_script
+from repro_runner.result import FRAGMENT, Result, Role, not_run
+from repro_runner.revisions import dating_packages, states_version
+
+_MOST_REPAIRS = 4
+_DECIDED = 4
 
 
 def replay(context: Context) -> Start | Result:
     """The verdict, with all that a search needs. A bare result where nothing ran."""
-    if context.job.device == "gpu" and not context.lab.gpus():
+    job = context.job
+    if job.device == "gpu" and not context.lab.gpus():
         return not_run("A GPU run was asked for, and this machine has no NVIDIA GPU.")
+    best = _replay_script(context, job)
+    for candidate in job.alternatives:
+        if _worth(best) >= _DECIDED or context.is_out_of_time:
+            break
+        other = _replay_script(context.for_job(job.but(**Job.fields_of(candidate))), job)
+        # Another script may be the reporter's example of what works, so only a failure or a change speaks for it.
+        if _worth(other) > max(_worth(best), 1) or (_worth(other) and not _worth(best) and _is_modest(other)):
+            best = other
+    return best
+
+
+def _worth(answer: Start | Result) -> int:
+    if isinstance(answer, Result):
+        return 0
+    result = answer.result
+    if result.verdict in ("reproduced", "fixed"):
+        return _DECIDED
+    return 3 if any(run.outcome == "same-failure" for run in result.runs) else 2 if result.change else 1
+
+
+def _is_modest(answer: Start | Result) -> bool:
+    return isinstance(answer, Start) and answer.result.verdict == "inconclusive"
+
+
+def _replay_script(context: Context, original: Job) -> Start | Result:
     try:
-        evidence = _gather(context)
+        context, evidence = _repaired_runs(context.for_job(on_several_devices(context)))
+        first = evidence.sides[0]
+        if context.job.is_fragment and lacks_a_name(first):
+            return not_run(FRAGMENT)
+        if not _reaches_the_project(context.job, first.built):
+            name = first.built.packages[0]
+            return Result(
+                verdict="inconclusive", reason=f"The script never calls {name}, so it shows nothing about it."
+            )
+        _go_further(context, evidence)
     except NoSandboxError as error:
         return not_run(str(error))
     except (BuildError, NoIndexError) as error:
+        if context.job.is_fragment:
+            return not_run(FRAGMENT)
         return Result(verdict="inconclusive", reason=f"The script could not be run. {error}")
-    built = [side.built for side in (evidence.reported, evidence.latest) if side]
-    return Start.after(context, conclude(context, evidence), built)
+    result = with_script(conclude(context, evidence), context.job, original)
+    cured = evidence.cured.built if evidence.cured else None
+    return Start.after(context, result, [side.built for side in evidence.sides], cured)
 
 
-def _gather(context: Context) -> Evidence:
-    evidence = Evidence(find_mismatch(context.job, context.lab, context.device))
+def _repaired_runs(context: Context) -> tuple[Context, Evidence]:
+    """Runs both sides, and again after each repair that the runs call for."""
+    evidence = _first_runs(context)
+    for _ in range(_MOST_REPAIRS):
+        for job in () if context.is_out_of_time else repaired_jobs(context, evidence.sides[0], evidence.latest):
+            # A module that a package lacks may be one that this runner does not install.
+            with suppress(BuildError):
+                amended = context.for_job(job)
+                if len((again := _first_runs(amended)).sides) >= len(evidence.sides):
+                    context, evidence = amended, again
+                    break
+        else:
+            break
+    return context, evidence
 
+
+def _first_runs(context: Context) -> Evidence:
     def run(built: BuiltEnvironment | None, role: Role) -> EnvironmentRun | None:
         return context.run(built, role) if built else None
 
-    reported, latest = _environments(context, evidence)
-    evidence.reported, evidence.latest = context.side_by_side(
-        [partial(run, reported, "reported"), partial(run, latest, "latest")]
+    sides = build_sides(context)
+    reported, latest = context.side_by_side(
+        [partial(run, sides.reported, "reported"), partial(run, sides.latest, "latest")]
     )
-    if note := other_card(context.job, context.lab, context.device):
-        evidence.notes.append(note)
-    if not evidence.reported:
-        return evidence
-    attempts = 1 if evidence.mismatch else repeats.attempts_to_show(context.check.symptom)
-    context.repeat(evidence.reported, attempts, while_it_passes=True)
-    if evidence.reported.outcome != "same-failure":
-        _try_release_before_nightly(context, evidence, evidence.reported)
-    controls.notice_disagreement(context, evidence, evidence.reported)
+    return Evidence(
+        find_mismatch(context.job, context.lab, context.device),
+        reported,
+        latest,
+        is_latest=sides.is_latest,
+        unlike_reported=_why_unlike_reported(context.job, sides.reported) if sides.reported else None,
+        notes=[*sides.notes, *filter(None, [other_card(context.job, context.lab, context.device)])],
+    )
+
+
+def _reaches_the_project(job: Job, built: BuiltEnvironment) -> bool:
+    """Its name in the script will do, since a script may start it as a program."""
+    return (
+        not job.package
+        or not built.own_modules
+        or bool(built.dependent_modules)
+        or any(name in job.script for name in built.own_modules)
+    )
+
+
+def _go_further(context: Context, evidence: Evidence) -> None:
+    if reported := evidence.reported:
+        attempts = 1 if evidence.mismatch else repeats.attempts_to_show(context.check.symptom)
+        context.repeat(reported, attempts, while_it_passes=True)
+        comparison.notice_error(context, evidence, reported)
+        if reported.outcome != "same-failure":
+            other_releases.try_release_before_nightly(context, evidence, reported)
+    other_releases.try_refs(context, evidence, evidence.sides[0])
+    if not (reported := evidence.reported):
+        return
+    if evidence.latest:
+        other_releases.step_dependencies_back(context, evidence, evidence.latest)
+    controls.notice_disagreement(context, evidence, reported)
     if context.check.symptom.wrong_values:
-        controls.learn_right_values(context, evidence, evidence.reported)
-    if evidence.reported.outcome == "same-failure":
-        _confirm(context, evidence, evidence.reported)
-    return evidence
-
-
-def _environments(context: Context, evidence: Evidence) -> tuple[BuiltEnvironment | None, BuiltEnvironment | None]:
-    """The reported one, and the latest if that is another. Raises BuildError if neither can be built."""
-    distinct = Reported().spec(context.job, context.lab) != Latest().spec(context.job, context.lab)
-    revisions: list[Revision] = [Reported(), Latest()] if distinct else [Latest()]
-    built = together([partial(context.build, each) for each in revisions])
-    reported, latest = built[0], built[-1]
-    if isinstance(reported, BuildError):
-        if isinstance(latest, BuildError):
-            raise reported
-        evidence.notes.append(str(reported))
-        return None, latest
-    evidence.unlike_reported = _why_unlike_reported(context.job, reported)
-    if isinstance(latest, BuildError):
-        evidence.notes.append(str(latest))
-        return reported, None
-    is_same = reported.versions == latest.versions
-    evidence.is_latest = is_same and latest.exact
-    return reported, None if is_same else latest
+        controls.learn_right_values(context, evidence, reported)
+    if has_failed := reported.outcome == "same-failure":
+        _hold_latest_to_it(context, evidence, reported)
+    if evidence.latest:
+        comparison.compare_outputs(context, evidence, reported, evidence.latest)
+    if has_failed or reported.outcome == "same-failure":
+        _confirm(context, evidence, reported)
 
 
 def _why_unlike_reported(job: Job, built: BuiltEnvironment) -> str | None:
@@ -89,53 +152,28 @@ def _why_unlike_reported(job: Job, built: BuiltEnvironment) -> str | None:
     return None if built.exact else "the reported versions could not be had"
 
 
-def _release_before(context: Context, package: str) -> str | None:
-    """The last release before the reporter's version."""
-    try:
-        theirs = Version(context.job.environment.versions.get(package, ""))
-        releases = context.lab.releases(package, context.job.as_of)
-    except (InvalidVersion, NoIndexError):
-        return None
-    earlier = [release.version for release in releases if not release.yanked and Version(release.version) < theirs]
-    return earlier[-1] if earlier else None
-
-
-def _try_release_before_nightly(context: Context, evidence: Evidence, later: EnvironmentRun) -> None:
-    """Runs the release before a nightly too: a nightly lies between two, and the lab chose the later."""
-    job = context.job
-    package = next((name for name in later.built.packages if name in job.environment.unreleased), None)
-    version = _release_before(context, package) if package else None
-    if not package or not version or version == later.built.versions[package]:
-        return
-    if not (built := context.build_exactly(Pinned({package: version}))):
-        return
-    earlier = context.run(built, "control")
-    if earlier.outcome != "same-failure":
-        evidence.controls.append(earlier)
-        return
-    evidence.reported, earlier.role = earlier, "reported"
-    if evidence.is_latest:
-        evidence.latest, later.role, evidence.is_latest = later, "latest", False
-    else:
-        later.role = "control"
-        evidence.controls.append(later)
+def _hold_latest_to_it(context: Context, evidence: Evidence, reported: EnvironmentRun) -> None:
+    evidence.is_loose_match = context.check.is_loose_match(reported.execution)
+    context.learn(context.check.calibrated(reported.execution), evidence.latest)
 
 
 def _confirm(context: Context, evidence: Evidence, reported: EnvironmentRun) -> None:
-    """Counts a failure that has shown, holds the latest release to it, and runs the controls."""
+    """Counts a failure that has shown, repeats a pass until it can be trusted, and runs the controls."""
     symptom, latest, execution = context.check.symptom, evidence.latest, reported.execution
+    if latest and latest.outcome not in ("passed", "same-failure"):
+        other_releases.look_in_between(context, evidence, reported, latest)
+    later = evidence.cured or latest
     has_wrong_values = reported.judgement.event is Event.WRONG_VALUES
-    evidence.is_loose_match = context.check.is_loose_match(execution)
-    context.learn(context.check.calibrated(execution), latest)
-    is_unstable = has_wrong_values and evidence.is_loose_match
-    if (execution.signal or symptom.intermittent or is_unstable) and not execution.limit:
-        steady = partial(context.repeat, latest, repeats.STEADY, while_it_passes=True)
+    is_unstable = execution.signal or symptom.intermittent or (has_wrong_values and evidence.is_loose_match)
+    # A bug may depend on where memory happens to lie, whatever the report says, so no fix rests on one run a side.
+    if (is_unstable or (later and later.outcome == "passed")) and not execution.limit:
+        steady = partial(context.repeat, later, repeats.STEADY, while_it_passes=True)
         context.side_by_side([partial(context.repeat, reported, repeats.STEADY), steady])
         context.repeat(reported, repeats.attempts_to_count(reported.record))
-    context.repeat(latest, repeats.attempts_for_a_fix(symptom, reported.record), while_it_passes=True)
-    if has_wrong_values and latest and latest.outcome == "passed" and not symptom.intermittent:
-        # Once the latest release is found right, a third answer on another release is known to be wrong.
-        context.learn(context.check.symptom.but(fix=(execution.stdout, latest.execution.stdout)))
+    context.repeat(later, repeats.attempts_for_a_fix(symptom, reported.record), while_it_passes=True)
+    if has_wrong_values and later and later.outcome == "passed" and not symptom.intermittent:
+        # Once a later release is found right, a third answer on another release is known to be wrong.
+        context.learn(symptom.but(fix=(execution.stdout, later.execution.stdout)))
     if execution.device == "gpu":
         is_about_values = has_wrong_values or "AssertionError" in execution.stderr
         controls.check_on_gpu(context, evidence, reported, is_about_values=is_about_values)

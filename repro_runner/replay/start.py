@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from classifiers.candidates import Candidate
+from classifiers.facts import Repro
 from repro_runner.checks.kinds import check_of
 from repro_runner.context import Context, together
+from repro_runner.job import Job
 from repro_runner.lab import BuiltEnvironment, NoIndexError, NoSandboxError, RunRequest
 from repro_runner.replay.repeats import attempts_to_clear
 from repro_runner.result import Result, Role, Run
@@ -24,14 +27,17 @@ class Start:
     run: Run
     """What the script did there."""
     passing: BuiltEnvironment | None
-    """The latest release, if that was seen to be right."""
+    """A later release that was seen to be right."""
 
     @classmethod
-    def after(cls, context: Context, result: Result, built: Sequence[BuiltEnvironment]) -> "Start":
+    def after(
+        cls, context: Context, result: Result, built: Sequence[BuiltEnvironment], cured: BuiltEnvironment | None = None
+    ) -> "Start":
         """`built` holds the environments of the result's first runs."""
         sides = list(zip(built, result.runs, strict=False))
         failing = next((side for side in sides if side[1].outcome == "same-failure"), sides[0])
-        return cls(context, result, *failing, built[-1] if result.verdict == "fixed" else None)
+        passing = built[-1] if sides[-1][1].outcome == "passed" else cured
+        return cls(context, result, *failing, passing if result.verdict == "fixed" else None)
 
     def rerun(
         self, built: BuiltEnvironment, role: Role, request: RunRequest | None = None, variation: str | None = None
@@ -46,11 +52,27 @@ class Start:
         return self.result.but(runs=(*self.result.runs, *trimmed), notes=(*self.result.notes, *notes), **findings)
 
 
+def with_script(result: Result, job: Job, original: Job) -> Result:
+    """The result, with the script that it rests on where that is not the one that was sent."""
+    if (job.script, job.variables, job.is_fragment) == (original.script, original.variables, False):
+        return result.but(helpers=job.helpers)
+    repro = Repro(
+        status="repaired" if job.repairs else "runnable",
+        code=job.script,
+        repairs=job.repairs,
+        modules=job.modules,
+        variables=job.variables,
+    )
+    return result.but(repro=repro, helpers=job.helpers)
+
+
 def resume(context: Context, result: Result) -> Start | None:
     """Goes on from an earlier job's verdict with no new run. None unless its very environments can be had here."""
     runs = [run for run in result.runs if run.role in ("reported", "latest")]
     if not result.symptom or not runs or any(run.device != context.device for run in runs):
         return None
+    script = Job.fields_of(Candidate(repro=result.repro, symptom=result.symptom)) if result.repro else {}
+    context = context.for_job(context.job.but(helpers=result.helpers, **script))
     try:
         found = together([partial(context.build, Latest() if run.role == "latest" else Reported()) for run in runs])
     except (NoIndexError, NoSandboxError):

@@ -30,7 +30,6 @@ VARIABLES = {
     "HOME": "/tmp",
     "USER": "repro",
     "LANG": "C.UTF-8",
-    "MPLBACKEND": "Agg",
     "PYTHONUNBUFFERED": "1",
     "PYTHONNOUSERSITE": "1",
     "PYTHONDONTWRITEBYTECODE": "1",

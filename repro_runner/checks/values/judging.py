@@ -13,8 +13,6 @@ from repro_runner.checks.values.expectation import Answer, Expectation
 from repro_runner.checks.values.likeness import broken_output, by_likeness
 from repro_runner.checks.values.printed import Printed, View, read_printed
 
-# More than anyone quotes. It bounds the cost of matching a quote at every position.
-_MOST_CHARACTERS = 20_000
 _GIVEN = re.compile(r"(?im)^(?:before|inputs?|initial|original)\b.{0,400}\n?")
 _LABEL = re.compile(r"(?m)^[A-Za-z][A-Za-z_ -]{0,30}")
 _SPELLS_NAN = re.compile(r"(?m)^[^#\n]{0,300}[.'\"](?:nan|inf)\b")
@@ -23,7 +21,6 @@ _DRAWS = re.compile(r"PRNGKey\(|random\.key\(|Rngs\(")
 
 def judge_values(code: str, symptom: Symptom, stdout: str) -> Answer:
     """A line such as "before [0.]" may hold the wrong value rightly, so a second look leaves it out."""
-    stdout = stdout[:_MOST_CHARACTERS]
     finding = _weigh(code, symptom, stdout)
     if finding != "unknown" or not _GIVEN.search(stdout) or symptom.should_agree:
         return finding
@@ -74,16 +71,14 @@ def has_expectation(code: str, symptom: Symptom, stdout: str) -> bool:
         or symptom.quality
         or any(each.is_check or each.is_difference for line in script.prints for each in line.shown)
         or by_own_word(stdout, code) != "unknown"
-        or find_pairs(
-            script.prints, read_printed(stdout[:_MOST_CHARACTERS]), told_to_agree=_should_agree(script, symptom, stdout)
-        )
+        or find_pairs(script.prints, read_printed(stdout), told_to_agree=_should_agree(script, symptom, stdout))
     )
 
 
 def is_as_quoted(symptom: Symptom, stdout: str) -> bool:
     """False where the reporter quotes wrong output and this is other output, which may then vary from run to run."""
     quoted = [mention for mention in symptom.mentions if mention.role in ("shown", "actual")]
-    seen = read_printed(stdout[:_MOST_CHARACTERS]).values
+    seen = read_printed(stdout).values
     tolerance = Tolerance(near_zero=0)
     values = (value for mention in quoted for value in read_printed(mention.text).values[:20])
     return all(any(tolerance.close(value, other) for other in seen) for value in values)
@@ -107,7 +102,7 @@ def _by_right_output(code: str, symptom: Symptom, stdout: str, view: View) -> An
     """Holds the lines that the fix changed against what it changed them to."""
     if not symptom.fix or _DRAWS.search(code):
         return "unknown"
-    outputs = (read_printed(text[:_MOST_CHARACTERS], view) for text in (*symptom.fix, stdout))
+    outputs = (read_printed(text, view) for text in (*symptom.fix, stdout))
     broken, right, seen = ([Printed((line,)).values for line in each.lines] for each in outputs)
     if not len(broken) == len(right) == len(seen):
         return "unknown"

@@ -69,8 +69,12 @@ class Printed:
 
 
 def read_printed(text: str, view: View = "numbers") -> Printed:
-    lines = (_INCIDENTAL.sub(" ", _ANNOTATION.sub("", line)) for line in _logical_lines(text.replace("\u2212", "-")))
+    lines = (without_incidentals(_ANNOTATION.sub("", line)) for line in _logical_lines(text.replace("\u2212", "-")))
     return Printed(tuple(_items(line, view) for line in lines))
+
+
+def without_incidentals(line: str) -> str:
+    return _INCIDENTAL.sub(" ", line)
 
 
 def _logical_lines(text: str) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 
 from .usage import SCRATCH
 
@@ -15,11 +16,14 @@ class Stream:
 
     def __init__(self, capacity: int) -> None:
         self.size = 0
+        self.written_at = 0.0
         self._capacity = capacity
         self._head = b""
         self._tail = b""
 
     def add(self, chunk: bytes) -> None:
+        if chunk:
+            self.written_at = time.monotonic()
         self.size += len(chunk)
         self._head += chunk[: self._capacity - len(self._head)]
         self._tail = (self._tail + chunk)[-self._capacity :]

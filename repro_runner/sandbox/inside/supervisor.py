@@ -102,6 +102,7 @@ def _run(setup: dict[str, Any], script: str, seconds: float, fork: bool) -> dict
         "stderr": stderr,
         "used_gpu": meter.used_gpu and not os.path.lexists(CPU_MARKER),
         "seconds": elapsed,
+        "last_output_at": max(started, *(stream.written_at for stream in streams.values())) - started,
         "files": capture.collect(setup["collect"]) if setup["collect"] else {},
     }
 

@@ -1,0 +1,76 @@
+"""A run's output as lines that can be compared with another run's, and with an issue's text."""
+
+import re
+from collections.abc import Sequence
+
+from classifiers.failures.logs import final_exceptions
+from repro_runner.checks.values.printed import without_incidentals
+from repro_runner.lab import Execution
+
+Tokens = tuple[str, ...]
+
+VARIES = "…"
+_LINE_LENGTH = 2000
+_TOKEN = re.compile(r"(?<![\w.])(-?(?:\d{1,60}\.?\d{0,60}|\.\d{1,60})(?:e[-+]?\d{1,3})?)(?!\w)|(\w+|[^\s,'\"`])")
+_FRACTIONS = re.compile(r"(?:(?:-?\d+\.\d*(?:e[-+]?\d+)?|\.\.\.)[, ]*)+")
+# How releases print the same thing in other ways.
+_STYLES = (
+    (re.compile(r"\bnp\.(?:float\d*|u?int\d*|complex\d*|str_|bool_?)\(([^()]{0,200})\)"), r"\1"),
+    (re.compile(r"\bnp\.(True|False)_"), r"\1"),
+    (re.compile(r"\bDevice(?=Array)|,? weak_type=True| (?:Size: )?\d{1,4}[kMG]?B\b"), ""),
+    (re.compile(r"(?<=<)(class ')?(\w{1,40})(?:\.\w{1,60}){1,8}(?=\.\w)"), r"\1\2"),
+)
+_WRAPPERS = re.compile(r",? dtype=[\w'<>.]{1,20}|\b(?:[Aa]rray|tensor)(?=\()")
+
+
+def lines_of(execution: Execution) -> list[str]:
+    """What it printed and the error that it ended in, less versions, addresses and timings."""
+    lines = [*execution.stdout.split("\n"), error_line(execution)]
+    cleaned = (" ".join(without_incidentals(line[:_LINE_LENGTH]).split()) for line in lines)
+    return [line for line in cleaned if line]
+
+
+def error_line(execution: Execution) -> str:
+    if execution.signal:
+        return execution.signal
+    for last in final_exceptions(execution.stderr)[-1:] if execution.exit_code else ():
+        return ": ".join(filter(None, (last.name, last.message.partition("\n")[0])))
+    return ""
+
+
+def steady_lines(executions: Sequence[Execution]) -> list[str] | None:
+    """The lines of repeated runs, with the fractions that vary masked. None where more than those varies."""
+    first, *others = map(lines_of, executions)
+    if any(len(other) != len(first) for other in others):
+        return None
+    lines = []
+    for versions in zip(first, *others, strict=True):
+        alike = set(versions) if len(set(versions)) == 1 else set(map(masked, versions))
+        lines.append(alike.pop() if len(alike) == 1 else VARIES)
+    return lines
+
+
+def masked(line: str) -> str:
+    return _FRACTIONS.sub(VARIES, line)
+
+
+def tokens(text: str) -> Tokens:
+    """Words, marks and numbers. The last digits of a fraction move between releases, and are left out."""
+    return tuple(word or _number(number) for number, word in _TOKEN.findall(text))
+
+
+def plain(line: str) -> Tokens:
+    """Its tokens, without what is only a release's style of printing."""
+    for style, replacement in _STYLES:
+        line = style.sub(replacement, line)
+    return tokens(line)
+
+
+def words(line: str) -> Tokens:
+    """Its values and words alone, so that `Array(1., dtype=float32)` and `1.0` are alike."""
+    found = plain(_WRAPPERS.sub("", line))
+    return tuple(token.removesuffix(".0") for token in found if token[-1].isalnum())
+
+
+def _number(text: str) -> str:
+    return text if text.lstrip("-").isdigit() else repr(float(f"{float(text):.5g}"))

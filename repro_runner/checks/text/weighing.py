@@ -1,0 +1,103 @@
+"""Weighs whether a change of output is the one that the issue asks for.
+
+The line that the issue quotes, the reported release prints and a later one does not, is the bad one. What took its
+place is right only on evidence of its own.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from classifiers.symptom.quotes import Quotes
+from classifiers.symptom.symptom import Contrast
+from repro_runner.checks.text.difference import Edit, edits_between
+from repro_runner.checks.text.lines import Tokens, plain, words
+from repro_runner.checks.text.quoting import Haystack
+
+_NOT_FINITE = {"nan", "inf"}
+_GROUP = re.compile(r"\([^()]{1,200}\)|\[[^\[\]]{1,200}\]")
+_MOST_EDITS = 60
+
+
+class Weighing:
+    def __init__(self, before: Sequence[str], after: Sequence[str], quotes: Quotes) -> None:
+        self._before, self._after = before, after
+        self._edits = edits_between(before, after)
+        self._wanted = Haystack(quotes.wanted)
+        self._pasted = Haystack(quotes.pasted)
+        self._anywhere = Haystack(quotes.title, quotes.said, quotes.pasted)
+        self._complains_of_nan = bool(re.search(r"(?i)\b(?:nan|inf)s?\b", f"{quotes.title} {quotes.said}"))
+
+    def changes(self) -> list[Edit]:
+        """The edits that are more than style, those that the issue quotes first."""
+        edits = [edit for edit in self._edits[:_MOST_EDITS] if not edit.is_style]
+        return sorted(edits, key=lambda edit: not self._was_quoted(edit))
+
+    def mended(self) -> Contrast | None:
+        """The lines that came right, unless others went wrong or as many again changed to something unknown."""
+        edits = self._edits[:_MOST_EDITS]
+        mended = [edit for edit in edits if self._is_mended(edit)]
+        unknown = [edit for edit in self.changes() if edit not in mended and edit.new and self._is_replaced(edit)]
+        if not mended or len(unknown) > len(mended) or any(map(self._is_worse, edits)):
+            return None
+        before, after = Counter(self._before), Counter(self._after)
+        wrong = {edit.old: before[edit.old] for edit in mended if before[edit.old] > after[edit.old]}
+        right = {edit.new: after[edit.new] for edit in mended if after[edit.new] > before[edit.new]}
+        return Contrast(wrong=wrong, right=right) if wrong or right else None
+
+    def _is_replaced(self, edit: Edit) -> bool:
+        return any(token[-1].isalnum() for token in edit.gone) and self._was_quoted(edit)
+
+    def _is_mended(self, edit: Edit) -> bool:
+        if edit.is_style:
+            return self._wanted.has_exactly(edit.new) and self._pasted.has_exactly(edit.old)
+        if not edit.new or not edit.come:
+            return False
+        if self._wanted.has_line(edit.new) and not self._wanted.has_line(edit.old):
+            return self._was_quoted(edit) or len(words(edit.new)) > 2
+        if self._became_finite(edit) and self._complains_of_nan:
+            return True
+        return self._was_quoted(edit) and (
+            self._anywhere.has_line(edit.new) or self._agrees_now(edit) or self._is_named(edit)
+        )
+
+    def _is_worse(self, edit: Edit) -> bool:
+        if edit.is_style or not edit.old:
+            return False
+        is_wanted = self._wanted.has_line(edit.old) and not self._anywhere.has_line(edit.old)
+        return is_wanted and self._pasted.has_line(edit.new) and not self._wanted.has_line(edit.new)
+
+    def _was_quoted(self, edit: Edit) -> bool:
+        if not edit.old:
+            return False
+        return self._anywhere.has_line(edit.old) or self._names(self._anywhere, plain(edit.old), edit, side=0)
+
+    def _is_named(self, edit: Edit) -> bool:
+        """The issue has all that took the place of something."""
+        return self._is_replaced(edit) and self._names(self._anywhere, plain(edit.new), edit, side=1)
+
+    def _names(self, haystack: Haystack, line: Tokens, edit: Edit, side: int) -> bool:
+        """Whether the text has each changed part: alone if that is distinct, or else with what stands before it."""
+        spans = [span[side] for span in edit.spans() if any(line[i][-1].isalnum() for i in span[side])]
+        return bool(spans) and all(
+            (_is_distinct(part := line[span.start : span.stop]) and haystack.has_run(part))
+            or (span.start >= 2 and haystack.has_run(line[span.start - 2 : span.stop]))
+            for span in spans
+        )
+
+    def _became_finite(self, edit: Edit) -> bool:
+        gone, come = (words(" ".join(side)) for side in (edit.gone, edit.come))
+        return bool(gone and come) and set(gone) <= _NOT_FINITE and all(word[-1].isdigit() for word in come)
+
+    def _agrees_now(self, edit: Edit) -> bool:
+        """The script prints one thing in two ways, and the one that moved has joined the one that did not."""
+        old, new = words(edit.old), words(edit.new)
+        kept = {words(line) for line in self._after if line in self._before and line != edit.new}
+        if new != old and new in kept:
+            return True
+        before, after = (_GROUP.findall(line) for line in (edit.old, edit.new))
+        return len(before) == len(after) > 1 and len(set(after)) == 1 < len(set(before)) and after[0] in before
+
+
+def _is_distinct(part: Tokens) -> bool:
+    return len("".join(token for token in part if token[-1].isalnum())) >= 4

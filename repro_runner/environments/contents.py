@@ -1,0 +1,52 @@
+"""What the wheels of an environment say of themselves. Only their metadata is read, and nothing is imported."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from importlib.metadata import Distribution, distributions
+from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
+
+from classifiers.projects.registry import normalise
+
+
+class Contents:
+    def __init__(self, folders: Iterable[Path]) -> None:
+        self._folders = [str(folder) for folder in folders]
+
+    def modules_of(self, package: str) -> tuple[str, ...]:
+        """Its top-level modules: the one of its own name first, then the largest."""
+        installed = self._installed.get(package)
+        record = (installed.read_text("RECORD") if installed else None) or ""
+        paths = (line.partition(",")[0] for line in record.splitlines())
+        tops = [path.partition("/")[0].partition(".")[0] for path in paths if path.endswith((".py", ".so"))]
+        names = {name for name in set(tops) if name.isidentifier()}
+        return tuple(sorted(names, key=lambda name: (normalise(name) != package, -tops.count(name), name)))
+
+    def provider(self, module: str) -> str | None:
+        likeliest_first = sorted(self._installed, key=lambda package: package != normalise(module))
+        return next((package for package in likeliest_first if module in self.modules_of(package)), None)
+
+    def depends_on(self, package: str, dependency: str) -> bool:
+        reached = [package]
+        for name in reached:
+            reached += {found for found, is_optional in self._requirements(name) if not is_optional} - set(reached)
+        return dependency in reached
+
+    def optional_dependency(self, packages: Iterable[str], module: str) -> str | None:
+        """The distribution of this module's name, if one of these packages lists it under an extra."""
+        listed = {name for package in packages for name, _ in self._requirements(package)}
+        return normalise(module) if normalise(module) in listed else None
+
+    @cached_property
+    def _installed(self) -> dict[str, Distribution]:
+        return {normalise(each.name): each for each in distributions(path=self._folders) if each.name}
+
+    def _requirements(self, package: str) -> Iterator[tuple[str, bool]]:
+        installed = self._installed.get(package)
+        for line in (installed.requires if installed else None) or ():
+            try:
+                requirement = Requirement(line)
+            except InvalidRequirement:
+                continue
+            yield normalise(requirement.name), "extra" in str(requirement.marker)

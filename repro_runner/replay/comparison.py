@@ -1,0 +1,109 @@
+"""Lets the runs say what the report is about, where its words alone did not."""
+
+import re
+from functools import partial
+
+from classifiers.failures.comparison import quotes
+from classifiers.failures.failure import Failure
+from repro_runner.checks.artifacts import find_artifact, is_api_change
+from repro_runner.checks.check import ending_failures
+from repro_runner.checks.script import read_script
+from repro_runner.checks.text.lines import error_line, lines_of, steady_lines, words
+from repro_runner.checks.text.quoting import Haystack
+from repro_runner.checks.text.weighing import Weighing
+from repro_runner.context import Context, EnvironmentRun
+from repro_runner.replay.evidence import Evidence
+
+# Fewer words of a message turn up in an issue by chance.
+_MESSAGE_WORDS = 4
+_SCRIPT_FRAME = re.compile(r'repro\.py", line \d+, in \S+\n(.+)')
+
+
+def notice_error(context: Context, evidence: Evidence, reported: EnvironmentRun) -> None:
+    """Takes an error for the reported one if the issue has its message, or it is the project's own and is gone."""
+    symptom = context.check.symptom
+    if reported.outcome in ("same-failure", "limit") or symptom.should_raise is not None:
+        return
+    failure = _quoted_error(context, reported) or _cured_error(context, evidence, reported)
+    if failure:
+        sharper = symptom.but(failure=failure, other_failures=symptom.failures, wrong_values=False, mentions=())
+        context.learn(sharper, reported, evidence.latest)
+
+
+def compare_outputs(context: Context, evidence: Evidence, reported: EnvironmentRun, latest: EnvironmentRun) -> None:
+    """Finds the lines that differ, and judges by them from now on if the issue shows them to have come right."""
+    sides = (reported, latest)
+    if not all(_got_there(context, side) for side in sides):
+        return
+    if lines_of(reported.execution) != lines_of(latest.execution):
+        context.side_by_side([partial(context.repeat, side, 2) for side in sides])
+    before, after = (steady_lines([execution for execution, _ in side.attempts]) for side in sides)
+    if before is None or after is None:
+        return
+    weighing = Weighing(before, after, context.job.quotes)
+    evidence.changes = weighing.changes()
+    if not evidence.changes and reported.outcome == "unjudged" and not error_line(reported.execution):
+        pasted = Haystack(context.job.quotes.pasted)
+        evidence.quoted_line = next((line for line in reversed(before) if words(line) and pasted.has_line(line)), None)
+    contrast = weighing.mended() if _is_open(context, reported, latest) else None
+    # The reported error is the bug, whatever else has changed.
+    if contrast and (not error_line(reported.execution) or before[-1] in contrast.wrong):
+        symptom = context.check.symptom
+        context.learn(symptom.but(contrast=contrast), *sides)
+        if (reported.outcome, latest.outcome) != ("same-failure", "passed"):
+            context.learn(symptom, *sides)
+
+
+def _is_open(context: Context, reported: EnvironmentRun, latest: EnvironmentRun) -> bool:
+    """Whether the report's own words have left the matter undecided."""
+    symptom = context.check.symptom
+    if error_line(reported.execution):
+        is_reworded = reported.judgement.summary == latest.judgement.summary
+        return reported.outcome == "same-failure" and is_reworded and latest.outcome != "passed"
+    names_an_error = any(failure.name for failure in symptom.failures) and not symptom.wrong_values
+    is_decided = latest.outcome == "same-failure" or (reported.outcome, latest.outcome) == ("same-failure", "passed")
+    return not names_an_error and not is_decided and reported.outcome != "passed"
+
+
+def _got_there(context: Context, run: EnvironmentRun) -> bool:
+    """The run was not stopped by our limits, our sandbox or a name that its release lacks."""
+    if run.execution.limit or run.outcome == "broken-environment":
+        return False
+    ending = ending_failures(run.execution)[-1:]
+    if not ending or run.outcome in ("same-failure", "passed"):
+        return True
+    is_of_the_reported_type = any(failure.name == ending[0].name for failure in context.check.symptom.failures)
+    return not find_artifact(ending[0], context.check.script) and (
+        is_of_the_reported_type or not is_api_change(ending[0])
+    )
+
+
+def _quoted_error(context: Context, run: EnvironmentRun) -> Failure | None:
+    text, script = context.job.quotes, context.check.script
+    ending = [failure for failure in ending_failures(run.execution)[-1:] if not find_artifact(failure, script)]
+    for failure in ending:
+        is_long = len(failure.message.split()) >= _MESSAGE_WORDS
+        if is_long and quotes(f"{text.title}\n{text.said}\n{text.pasted}", failure.message):
+            return None if quotes(text.wanted, failure.message) else failure
+    is_printed = len(text.title.split()) >= _MESSAGE_WORDS and quotes(run.execution.stdout, text.title)
+    if is_printed and read_script(script).handlers and not quotes(script, text.title):
+        return Failure(kind="exception", message=text.title)
+    return None
+
+
+def _cured_error(context: Context, evidence: Evidence, run: EnvironmentRun) -> Failure | None:
+    """The report names no error, the project raises one in a call that the title names, and its latest does not."""
+    symptom, stderr = context.check.symptom, run.execution.stderr
+    if any(failure.name for failure in symptom.failures) or symptom.mentions or run.execution.exit_code != 1:
+        return None
+    if not evidence.latest or evidence.latest.execution.exit_code != 0:
+        return None
+    calls = re.findall(r"(\w{4,60})\(", "".join(_SCRIPT_FRAME.findall(stderr)[-1:]))
+    is_named = not set(calls).isdisjoint(re.findall(r"\w+", context.job.quotes.title))
+    is_the_projects = any(
+        f"-packages/{module}/" in stderr.rpartition("Traceback")[2] for module in run.built.own_modules
+    )
+    for failure in ending_failures(run.execution)[-1:] if is_named and is_the_projects else ():
+        if not find_artifact(failure, context.check.script) and not is_api_change(failure):
+            return failure
+    return None

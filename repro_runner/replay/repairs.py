@@ -1,0 +1,61 @@
+"""Repairs that only a run can call for. Each is disclosed, and none adds logic or input of ours."""
+
+import re
+from collections.abc import Iterator
+
+from classifiers.failures.logs import missing_module
+from classifiers.projects.registry import projects_among
+from classifiers.repro.imports import with_opening
+from repro_runner.checks.check import ending_failures
+from repro_runner.context import Context, EnvironmentRun
+from repro_runner.devices import frameworks_of
+from repro_runner.job import Job
+from repro_runner.replay.hardware import devices_wanted
+from repro_runner.replay.names import with_missing_names
+
+_SHOW_WARNINGS = "showed the warnings that Python hides"
+
+
+def repaired_jobs(context: Context, first: EnvironmentRun, latest: EnvironmentRun | None) -> Iterator[Job]:
+    """The job with one more repair, for each that these runs call for. `first` is the first of the sides."""
+    job = context.job
+    for run in filter(None, (first, latest)):
+        module = missing_module(run.execution.stderr)
+        if run.outcome != "same-failure" and module and module not in (*job.helpers, *job.modules):
+            yield job.but(helpers=(*job.helpers, module))
+    if first.outcome == "same-failure" or job.symptom.script_is_a_test:
+        return
+    if lacks_a_name(first) and (named := with_missing_names(context, first.built)):
+        yield named
+    if first.execution.exit_code == 0:
+        yield from _with_warnings(job)
+        yield from _with_last_step(job, first)
+
+
+def lacks_a_name(run: EnvironmentRun) -> bool:
+    return run.outcome == "unjudged" and any(each.name == "NameError" for each in ending_failures(run.execution)[-1:])
+
+
+def on_several_devices(context: Context) -> Job:
+    """A report about several devices is tried on as many CPU devices."""
+    job, count = context.job, devices_wanted(context.job)
+    sets_its_own = re.search(
+        r"device_count=|num_cpu_devices|set_host_device", " ".join([job.script, *job.variables.values()])
+    )
+    settings = {name: value for project in frameworks_of(job) for name, value in project.cpu_devices.items()}
+    if context.device != "cpu" or not count or sets_its_own or not settings:
+        return job
+    variables = context.request({name: value.format(count) for name, value in settings.items()}).variables
+    return job.but(variables=dict(variables), repairs=(*job.repairs, f"ran on {count} CPU devices"))
+
+
+def _with_warnings(job: Job) -> Iterator[Job]:
+    if any(failure.name.endswith("Warning") for failure in job.symptom.failures) and _SHOW_WARNINGS not in job.repairs:
+        script = with_opening(job.script, 'import warnings\nwarnings.simplefilter("default")\n')
+        yield job.but(script=script, repairs=(*job.repairs, _SHOW_WARNINGS))
+
+
+def _with_last_step(job: Job, run: EnvironmentRun) -> Iterator[Job]:
+    for step in (project.last_step for project in projects_among(run.built.versions)) if job.symptom.failure else ():
+        if step and step["when"] in job.script and step["repair"] not in job.repairs:
+            yield job.but(script=f"{job.script}\n{step['code']}", repairs=(*job.repairs, step["repair"]))
