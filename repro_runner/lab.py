@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 from typing import Literal, Protocol
@@ -106,9 +106,6 @@ class BuiltEnvironment:
     """What the first of `packages` is imported as."""
     dependent_modules: tuple[str, ...] = ()
     """Those of the script's imports whose packages depend on that one, and so may call it."""
-
-    def standing_in(self, note: str) -> "BuiltEnvironment":
-        return replace(self, exact=False, notes=(note, *self.notes))
 
     @property
     def name(self) -> str:

@@ -69,9 +69,17 @@ def _find(entry: Entry, views: Views) -> Finding | None:
     if message and not message.aside:
         return message
     described = _best(entry, views, views.speech.spans(entry.descriptions), "described")
+    if described and described.aside and not message and _echoes_a_warning(described, views):
+        return None
     if message and described and not described.aside:
         return Finding(entry, message.span, "message", aside=False)
     return message or described
+
+
+def _echoes_a_warning(guess: Finding, views: Views) -> bool:
+    """The reporter only wonders about what a pasted warning says may happen."""
+    words = views.prose[guess.span[0] : guess.span[1]]
+    return any(b"warning: " in line and words in line for line in views.original.lower().split(b"\n"))
 
 
 def _best(entry: Entry, views: Views, spans: Iterable[Span], strength: Strength) -> Finding | None:

@@ -18,6 +18,8 @@ def read_stance(views: Views, span: Span) -> Stance:
         before, after = views.prose[start : span[0]], views.prose[span[1] : end]
         if _is_denied(before, after) or _is_general_question(views.prose[start:end]):
             return "denied"
+        if language("wish_to_avoid").occur(after) or language("wish_to_avoid").occur(before):
+            return "denied"
         if language("denial_inside").occur(views.prose[span[0] : span[1]]):
             return "denied"
         if language("guess").occur(before) or language("overcome").occur(after):

@@ -25,7 +25,6 @@ _LINE_PREFIX = re.compile(
     rb"|\d{1,3}:(?= )|#\d{1,3} [\d.]{3,9}))+"
 )
 _LONG_BLANK = re.compile(rb"[ \n][ \n]{23,}")
-_COMMENT = re.compile(rb"#[^\n]*")
 _LOG_TEXT_ENDS = re.compile(rb"[\n`]|\d\d:\d\d:\d\d|traceback \(|(?:runtime|value|type|import|attribute)error: ")
 _SOFT_WRAP = re.compile(rb"\n(?<=[\w,'`]\n)(?=[a-z(`])|\n(?<=[^\n]{55}[\w,]\n)(?=[A-Z])")
 
@@ -61,7 +60,7 @@ class Views(NamedTuple):
     log: bytes
     """Everything but harmless noise, since a message may be quoted anywhere."""
     prose: bytes
-    """The title, the reporter's sentences and comments in code, one sentence a line."""
+    """The title and the reporter's sentences, one sentence a line."""
     speech: Speech
     searched: dict[str, bool]
 
@@ -164,8 +163,6 @@ def _said_by_reporter(document: Document, original: bytes, log: bytes, position:
         position = start + len(text)
         if _reads_as_prose(block, log[start:position]):
             yield start, position
-        elif block.kind == "code":
-            yield from (comment.span() for comment in _COMMENT.finditer(log, start, position))
 
 
 def _reads_as_prose(block: Block, text: bytes) -> bool:

@@ -84,7 +84,7 @@ _lenient = Pattern(
     r".{0,300}?(?:\ballows\b|\baccepts\b|(?:does ?n[o']t|fails to|no longer) (?:raise|throw|reject))"
 )
 _fails_to_raise = Pattern(
-    r"(?:(?:does|did) ?n[o']t|fails to|no longer) (?:raise|throw|error|reject)|silently accept"
+    r"(?:(?:does|did) ?n[o']t|fails to|no longer) (?:raise|throw|error|reject)|silently accept|without complain"
     r"|^(?:no|missing) `?\w{0,30}(?:error|exception)`? (?:for|when|on|from|with)\b"
 )
 

@@ -32,8 +32,11 @@ def find_mentions(
     filled = {mention.role for mention in remarks + blocks if mention.whole}
     said = list(from_prose(document.blocks, roles)) if "expected" not in filled or filled.isdisjoint(_SEEN) else []
     mentions = _settled(_unless_contradicted(remarks, blocks + said) + blocks, said)
+    titled = read_phrases(document.title[:300], roles)
+    # What the title complains of is not the wish, whatever a sentence seems to say.
+    complaints = {each.text for each in titled if each.role == "actual"}
+    mentions = [each for each in mentions if each.role != "expected" or each.whole or each.text not in complaints]
     if not any(mention.role in _RIGHT for mention in mentions):
-        titled = read_phrases(document.title[:300], roles)
         mentions += titled if any(mention.role in _RIGHT for mention in titled) else []
     return list(dict.fromkeys(_every_only_if_one(mentions)))[:_MOST_MENTIONS], prints
 

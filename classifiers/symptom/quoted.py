@@ -16,7 +16,7 @@ _MOST_BLOCKS = 20
 
 _listing = Pattern(
     r"(?im)^\W{0,4}python\b\W{1,40}\d{1,2}\.\d{1,3}[^\n]{0,200}\n\W{0,4}\w{1,20}\W{1,40}\d{1,2}\.\d{1,3}\.\d|NVIDIA-SMI"
-    r"|^HloModule|^module @"
+    r"|^HloModule|^module @|\\(?:frac|left|sum|begin|nabla|partial|math\w{2,3})\b"
 )
 _not_printed = Pattern(
     r"\s{0,8}(?:\([\w-]{1,30}\) )?(?:\S{0,60}[$%] \S|\$|(?:pip3?|python3?|uv|export|conda) |Out ?\[\d{1,5}\]:\s*$)"

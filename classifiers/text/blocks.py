@@ -17,7 +17,7 @@ _OTHER_LANGUAGES = frozenset(
     "fortran cython xml html".split()
 )
 _PLAIN_IMPORT = Pattern(r"import [a-z_.]++(?: as \w++)?\s*+$|from [\w.]++ import ")
-_OPERAND = Pattern(r"\(*+[a-z_]\w*+(?:[.\[]| [-+*/@%&|<>=!])")
+_OPERAND = Pattern(r"\(*+(?:[\d.]{1,20} ?[-+*/] ?)?[a-z_]\w*+(?:[.\[]| [-+*/@%&|<>=!])")
 _LOG_FIELD = Pattern(r"(?i)^(?:relevant log output|error (?:logs?|message))$")
 _DESCRIPTION_FIELD = Pattern(r"(?i)current behaviou?r")
 

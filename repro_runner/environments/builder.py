@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from classifiers.projects.project import Project
-from classifiers.projects.registry import project_named
+from classifiers.projects.registry import is_package_name, project_named
 from repro_runner.environments import ready_made
 from repro_runner.environments.bytecode import site_packages
 from repro_runner.environments.cache import EnvironmentCache, Stored
@@ -78,11 +78,13 @@ class Builder:
         raise BuildError(f"{selection.imported[0]} needs too many packages that it does not declare.")
 
     def _providers(self, modules: Sequence[str], runtime: Runtime | None, selection: Selection) -> list[Project]:
-        """Allowed packages, or optional dependencies of the selected ones. Empty unless each module has a new one."""
+        """Allowed packages, or those that the selected ones ask for. Empty unless each module has a new one."""
         contents, selected, found = _contents(runtime), [package.name for package in selection.packages], []
         for module in modules:
-            optional = contents.optional_dependency(selected, module) if self._settings.any_package else None
-            project = self.catalog.provider(module) or (project_named(optional) if optional else None)
+            project = self.catalog.provider(module)
+            if not project and self._settings.any_package and selected and is_package_name(module):
+                is_vouched_for = contents.lists(selected, module) or contents.imports(selected[0], module)
+                project = project_named(module) if is_vouched_for else None
             if project is None or project.name in selected:
                 return []
             found.append(project)

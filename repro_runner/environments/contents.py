@@ -1,5 +1,6 @@
-"""What the wheels of an environment say of themselves. Only their metadata is read, and nothing is imported."""
+"""What the wheels of an environment say of themselves. Their files are only read, never imported."""
 
+import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from importlib.metadata import Distribution, distributions
@@ -33,10 +34,16 @@ class Contents:
             reached += {found for found, is_optional in self._requirements(name) if not is_optional} - set(reached)
         return dependency in reached
 
-    def optional_dependency(self, packages: Iterable[str], module: str) -> str | None:
-        """The distribution of this module's name, if one of these packages lists it under an extra."""
-        listed = {name for package in packages for name, _ in self._requirements(package)}
-        return normalise(module) if normalise(module) in listed else None
+    def lists(self, packages: Iterable[str], module: str) -> bool:
+        """Whether one of these packages has a dependency of the module's name, even an optional one."""
+        return any(name == normalise(module) for package in packages for name, _ in self._requirements(package))
+
+    def imports(self, package: str, module: str) -> bool:
+        """Whether the package's own source imports the module."""
+        statement = re.compile(rf"^\s*(?:import|from) {re.escape(module)}\b".encode(), re.MULTILINE)
+        installed = self._installed.get(package)
+        sources = (file for file in (installed.files if installed else None) or () if file.suffix == ".py")
+        return any(statement.search(file.read_binary()) for file in sources)
 
     @cached_property
     def _installed(self) -> dict[str, Distribution]:

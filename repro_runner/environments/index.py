@@ -44,6 +44,7 @@ class Wheels:
 
     def supports(self, minor: int) -> bool:
         fitting = {"py3-none", f"py3{minor}-none", f"cp3{minor}-none", f"cp3{minor}-cp3{minor}"}
+        fitting.add(f"cp3{minor}-cp3{minor}m")  # Until 3.7.
         fitting.update(f"cp3{older}-abi3" for older in range(minor + 1))
         try:
             return not fitting.isdisjoint(self.tags) and f"3.{minor}.99" in SpecifierSet(self.requires_python or "")

@@ -13,7 +13,7 @@ from repro_runner.environments.uv import Uv, UvError
 from repro_runner.locks import Lock
 
 # The sandbox's supervisor runs on the environment's own Python.
-OLDEST_MINOR = 8
+OLDEST_MINOR = 7
 RETRY_DOWNLOAD_SECONDS = 3600
 PROBE = """
 import ctypes, sys, sysconfig

@@ -78,8 +78,7 @@ def _conclude(context: Context, evidence: Evidence, first: EnvironmentRun) -> Co
             "and nothing in the report says whether it is right now."
         )
     if latest and evidence.quoted_line:
-        both = f"{first.built.name} and on {_latest_name(first, latest).removesuffix(',')}"
-        return "inconclusive", f"The script prints what the issue quotes on {both}."
+        return "inconclusive", _prints_as_quoted(first, latest)
     return "inconclusive", f"Inconclusive on {first.built.name}: the script {first.judgement.predicate}."
 
 
@@ -90,8 +89,14 @@ def _after_reproducing(context: Context, evidence: Evidence, reported: Environme
             f"The values are off on {reported.built.name} only at the GPU's default matmul precision (TF32), "
             "and right at the highest, which points to rounding and not to a bug."
         )
-    if evidence.is_loose_match and (mismatch := evidence.mismatch) and mismatch.explains_errors:
+    # An error that a later release cures on this same machine is not the machine's.
+    is_cured = (
+        run.summary in (each.name for each in context.job.symptom.failures) and latest and latest.outcome == "passed"
+    )
+    if evidence.is_loose_match and not is_cured and (mismatch := evidence.mismatch) and mismatch.explains_errors:
         return "inconclusive", f"The script goes wrong on {_on(reported)} ({run.summary}), but {_lack(mismatch)}."
+    if evidence.is_only_as_quoted and (not latest or latest.outcome == "same-failure"):
+        return "inconclusive", _prints_as_quoted(reported, latest)
     detail = f" in {run.failures} of {run.attempts} runs" if run.failures < run.attempts else ""
     opening = f"Reproduced on {_on(reported)}" + (f" ({run.summary})" if reported.execution.limit else detail)
     if not latest:
@@ -200,6 +205,11 @@ def _after_another_failure(evidence: Evidence, reported: EnvironmentRun) -> Conc
     if evidence.unlike_reported:
         return "inconclusive", f"{what}, but {evidence.unlike_reported}."
     return "different-failure", f"{what}, which is not the reported failure."
+
+
+def _prints_as_quoted(reported: EnvironmentRun, latest: EnvironmentRun | None) -> str:
+    also = f" and on {_latest_name(reported, latest).removesuffix(',')}" if latest else ""
+    return f"The script prints what the issue quotes on {reported.built.name}{also}."
 
 
 def _lack(mismatch: HardwareMismatch) -> str:

@@ -20,6 +20,8 @@ class Evidence:
     """Why `reported` may not be the environment that failed."""
     is_loose_match: bool = False
     """The failure that showed is not the very one that the reporter quotes."""
+    is_only_as_quoted: bool = False
+    """The output is that which the issue shows, and nothing calls that wrong."""
     rounding_cure: Experiment | None = None
     """The highest matmul precision, where the wrong values come right at it."""
     cured: EnvironmentRun | None = None

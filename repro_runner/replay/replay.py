@@ -4,6 +4,7 @@ from contextlib import suppress
 from functools import partial
 
 from repro_runner.checks.judgement import Event
+from repro_runner.checks.values.judging import has_expectation
 from repro_runner.context import Context, EnvironmentRun
 from repro_runner.job import Job
 from repro_runner.lab import BuildError, BuiltEnvironment, NoIndexError, NoSandboxError
@@ -118,6 +119,8 @@ def _reaches_the_project(job: Job, built: BuiltEnvironment) -> bool:
 
 
 def _go_further(context: Context, evidence: Evidence) -> None:
+    if evidence.latest:
+        other_releases.step_dependencies_back(context, evidence, evidence.latest)
     if reported := evidence.reported:
         attempts = 1 if evidence.mismatch else repeats.attempts_to_show(context.check.symptom)
         context.repeat(reported, attempts, while_it_passes=True)
@@ -127,8 +130,6 @@ def _go_further(context: Context, evidence: Evidence) -> None:
     other_releases.try_refs(context, evidence, evidence.sides[0])
     if not (reported := evidence.reported):
         return
-    if evidence.latest:
-        other_releases.step_dependencies_back(context, evidence, evidence.latest)
     controls.notice_disagreement(context, evidence, reported)
     if context.check.symptom.wrong_values:
         controls.learn_right_values(context, evidence, reported)
@@ -153,6 +154,13 @@ def _why_unlike_reported(job: Job, built: BuiltEnvironment) -> str | None:
 
 
 def _hold_latest_to_it(context: Context, evidence: Evidence, reported: EnvironmentRun) -> None:
+    symptom = context.check.symptom
+    is_called_wrong = (
+        any(each.role == "actual" for each in symptom.mentions) or "wrong-result" in context.job.signatures
+    )
+    evidence.is_only_as_quoted = reported.judgement.event is Event.WRONG_VALUES and not (
+        is_called_wrong or has_expectation(context.check.script, symptom, reported.execution.stdout)
+    )
     evidence.is_loose_match = context.check.is_loose_match(reported.execution)
     context.learn(context.check.calibrated(reported.execution), evidence.latest)
 

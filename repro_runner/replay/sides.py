@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
 
@@ -39,7 +39,7 @@ def build_sides(context: Context) -> Sides:
     if not (reported or latest):
         raise errors[0]
     is_same = bool(reported and latest and reported.versions == latest.versions)
-    notes = tuple(dict.fromkeys(map(str, errors)))
+    notes = () if reported and latest else tuple(dict.fromkeys(map(str, errors)))
     return Sides(reported, None if is_same else latest, bool(is_same and latest and latest.exact), notes)
 
 
@@ -78,7 +78,7 @@ def _stand_ins(context: Context) -> Iterator[BuiltEnvironment]:
             if context.is_out_of_time:
                 return
             if isinstance(built := context.build(Pinned({package: release.version})), BuiltEnvironment):
-                yield built.standing_in(f"{built.name}, with the other packages of its day, stands in.")
+                yield replace(built, exact=False, notes=(f"{built.name} stands in for the reported release.",))
 
 
 def _subject(context: Context) -> tuple[str, ...]:

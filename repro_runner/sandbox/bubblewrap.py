@@ -51,7 +51,7 @@ def explain(complaint: str, kernel_settings: Path = Path("/proc/sys")) -> NoSand
     last_line = complaint.strip().rpartition("\n")[2][:300].rstrip(".") or "no message"
     problem = f"The sandbox did not start ({last_line})."
     if not last_line.startswith("bwrap:"):
-        return NoSandboxError(f"{problem} It needs Python 3.8 or later, with ctypes.")
+        return NoSandboxError(f"{problem} It needs Python 3.7 or later, with ctypes.")
     for name, forbidding, cure in OBSTACLES:
         setting = kernel_settings / name
         if setting.exists() and setting.read_text().strip() == forbidding:

@@ -20,7 +20,7 @@ from repro_runner.sandbox.view import TOOLS, View
 START_SECONDS = 120
 # The supervisor keeps the time. We step in only if it has stopped answering.
 GRACE_SECONDS = 30
-MARSHAL_VERSION = 4  # The newest that Python 3.8 reads.
+MARSHAL_VERSION = 4  # The newest that Python 3.7 reads.
 BOOT = f"import sys; sys.path[:] = [*filter(None, sys.path), '{TOOLS}']; from inside.supervisor import main; main()"
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from classifiers.failures.logs import final_exceptions
+from classifiers.text.cleaning import clean_text
 from repro_runner.checks.values.printed import without_incidentals
 from repro_runner.lab import Execution
 
@@ -18,15 +19,19 @@ _STYLES = (
     (re.compile(r"\bnp\.(?:float\d*|u?int\d*|complex\d*|str_|bool_?)\(([^()]{0,200})\)"), r"\1"),
     (re.compile(r"\bnp\.(True|False)_"), r"\1"),
     (re.compile(r"\bDevice(?=Array)|,? weak_type=True| (?:Size: )?\d{1,4}[kMG]?B\b"), ""),
+    # How many values fit before an ellipsis depends on the width of all else.
+    (re.compile(r"(-?\d[\w.+-]{0,30},? ){1,30}\.\.\.,?( -?\d[\w.+-]{0,30},?){1,30}"), "..."),
     (re.compile(r"(?<=<)(class ')?(\w{1,40})(?:\.\w{1,60}){1,8}(?=\.\w)"), r"\1\2"),
 )
+_SET = re.compile(r"\{([^{}:\n]{1,1000})\}")
+_MEMBER = re.compile(r"(?! )(?:[^,()]|\([^()]{0,200}\)|[()])+")
 _WRAPPERS = re.compile(r",? dtype=[\w'<>.]{1,20}|\b(?:[Aa]rray|tensor)(?=\()")
 
 
 def lines_of(execution: Execution) -> list[str]:
     """What it printed and the error that it ended in, less versions, addresses and timings."""
-    lines = [*execution.stdout.split("\n"), error_line(execution)]
-    cleaned = (" ".join(without_incidentals(line[:_LINE_LENGTH]).split()) for line in lines)
+    lines = [*clean_text(execution.stdout).split("\n"), error_line(execution)]
+    cleaned = (" ".join(_sets_in_order(without_incidentals(line[:_LINE_LENGTH])).split()) for line in lines)
     return [line for line in cleaned if line]
 
 
@@ -63,13 +68,18 @@ def plain(line: str) -> Tokens:
     """Its tokens, without what is only a release's style of printing."""
     for style, replacement in _STYLES:
         line = style.sub(replacement, line)
-    return tokens(line)
+    return tokens(_sets_in_order(line))
 
 
 def words(line: str) -> Tokens:
     """Its values and words alone, so that `Array(1., dtype=float32)` and `1.0` are alike."""
     found = plain(_WRAPPERS.sub("", line))
     return tuple(token.removesuffix(".0") for token in found if token[-1].isalnum())
+
+
+def _sets_in_order(line: str) -> str:
+    """The order of a set's members means nothing, and may change from run to run."""
+    return _SET.sub(lambda found: f"{{{', '.join(sorted(_MEMBER.findall(found[1])))}}}", line)
 
 
 def _number(text: str) -> str:

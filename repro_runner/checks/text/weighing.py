@@ -92,8 +92,8 @@ class Weighing:
     def _agrees_now(self, edit: Edit) -> bool:
         """The script prints one thing in two ways, and the one that moved has joined the one that did not."""
         old, new = words(edit.old), words(edit.new)
-        kept = {words(line) for line in self._after if line in self._before and line != edit.new}
-        if new != old and new in kept:
+        kept = set(map(words, self._before)) & set(map(words, self._after))
+        if new != old and new in kept and _count(new, self._after) > _count(new, self._before):
             return True
         before, after = (_GROUP.findall(line) for line in (edit.old, edit.new))
         return len(before) == len(after) > 1 and len(set(after)) == 1 < len(set(before)) and after[0] in before
@@ -101,3 +101,7 @@ class Weighing:
 
 def _is_distinct(part: Tokens) -> bool:
     return len("".join(token for token in part if token[-1].isalnum())) >= 4
+
+
+def _count(wanted: Tokens, lines: Sequence[str]) -> int:
+    return sum(words(line) == wanted for line in lines)

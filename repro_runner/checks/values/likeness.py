@@ -1,6 +1,7 @@
 """Judges output where the report is sure of the wrong values only."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from classifiers.symptom.symptom import QuotedValue
@@ -42,5 +43,5 @@ def _broken_outputs(mentions: Sequence[QuotedValue], expectation: Expectation, o
 def _has_other_words(seen: Sequence[QuotedValue], stdout: str) -> bool:
     """Whatever else is as quoted, a word has changed."""
     quoted = "\n".join(each.text for each in seen)
-    ours, theirs = (set(_WORD.findall(text)) for text in (stdout, quoted))
-    return any(each.whole for each in seen) and bool(ours - theirs and theirs - ours - _WRAPPERS)
+    ours, theirs = (Counter(_WORD.findall(text)) for text in (stdout, quoted))
+    return any(each.whole for each in seen) and bool(ours.keys() - theirs and (theirs - ours).keys() - _WRAPPERS)

@@ -25,7 +25,8 @@ def report(roots: list[str], given: list[str], wanted: dict[str, list[str]]) -> 
         sources = dict(public_sources(root)) if wanted.keys() - found.keys() else {}
         for name in wanted.keys() - found.keys():
             fitting = (each for each in statements(root, name, sources) if defines(each, name, wanted[name]))
-            if statement := next(fitting, ""):
+            statement = next(fitting, "")
+            if statement:
                 found[name] = statement
     print("\n" + json.dumps(found))
 

@@ -161,7 +161,8 @@ def _watch(
         if sum(stream.size for stream in streams.values()) > flood:
             return None, "output"
         if now >= next_look:
-            if limit := meter.exceeded():
+            limit = meter.exceeded()
+            if limit:
                 return None, limit
             next_look = now + interval
 
@@ -186,6 +187,9 @@ def _end_every_process() -> None:
 
 def _drain(pipe: int, stream: capture.Stream) -> None:
     # The other end may still be open, in a message on a socket that the kernel has yet to collect.
-    while select.select([pipe], [], [], 0)[0] and (chunk := os.read(pipe, 1 << 16)):
+    while select.select([pipe], [], [], 0)[0]:
+        chunk = os.read(pipe, 1 << 16)
+        if not chunk:
+            break
         stream.add(chunk)
     os.close(pipe)
