@@ -7,10 +7,12 @@ from classifiers.failures.comparison import quotes
 from classifiers.failures.failure import Failure
 from repro_runner.checks.artifacts import find_artifact, is_api_change
 from repro_runner.checks.check import ending_failures
+from repro_runner.checks.judgement import Event
 from repro_runner.checks.script import read_script
-from repro_runner.checks.text.lines import error_line, lines_of, steady_lines, words
+from repro_runner.checks.text.lines import error_line, lines_of, plain, steady_lines, words
 from repro_runner.checks.text.quoting import Haystack
 from repro_runner.checks.text.weighing import Weighing
+from repro_runner.checks.values.judging import has_expectation
 from repro_runner.context import Context, EnvironmentRun
 from repro_runner.replay.evidence import Evidence
 
@@ -52,6 +54,19 @@ def compare_outputs(context: Context, evidence: Evidence, reported: EnvironmentR
         context.learn(symptom.but(contrast=contrast), *sides)
         if (reported.outcome, latest.outcome) != ("same-failure", "passed"):
             context.learn(symptom, *sides)
+
+
+def is_only_as_quoted(context: Context, reported: EnvironmentRun) -> bool:
+    """The values count as wrong only because the issue shows them, and they may be its example of what is right."""
+    symptom, stdout = context.check.symptom, reported.execution.stdout
+    if reported.judgement.event is not Event.WRONG_VALUES or has_expectation(context.check.script, symptom, stdout):
+        return False
+    is_called_wrong = (
+        any(each.role == "actual" for each in symptom.mentions) or "wrong-result" in context.job.signatures
+    )
+    blocks = {each.text for each in symptom.mentions if each.whole and each.role in ("shown", "actual")}
+    has_rival = len(blocks) > 1 and not all(Haystack(stdout).has_run(plain(block)) for block in blocks)
+    return has_rival or not is_called_wrong
 
 
 def _is_open(context: Context, reported: EnvironmentRun, latest: EnvironmentRun) -> bool:

@@ -97,6 +97,19 @@ def _after_reproducing(context: Context, evidence: Evidence, reported: Environme
         return "inconclusive", f"The script goes wrong on {_on(reported)} ({run.summary}), but {_lack(mismatch)}."
     if evidence.is_only_as_quoted and (not latest or latest.outcome == "same-failure"):
         return "inconclusive", _prints_as_quoted(reported, latest)
+    is_a_guess = (
+        evidence.unlike_reported if reported.judgement.event is Event.WRONG_VALUES else not reported.built.exact
+    )
+    if (
+        evidence.is_loose_match
+        and is_a_guess
+        and not any(each and each.outcome == "passed" for each in (latest, evidence.cured))
+    ):
+        why = evidence.unlike_reported or "that is not the reported release"
+        return (
+            "inconclusive",
+            f"On {_on(reported)} the script {reported.judgement.predicate}, but not just as quoted, and {why}.",
+        )
     detail = f" in {run.failures} of {run.attempts} runs" if run.failures < run.attempts else ""
     opening = f"Reproduced on {_on(reported)}" + (f" ({run.summary})" if reported.execution.limit else detail)
     if not latest:
@@ -187,14 +200,14 @@ def _doubt_about_a_pass(context: Context, evidence: Evidence, reported: Environm
         return "the error that it raises may not be the one that is asked for"
     if "indentation" in symptom.guessed:
         return "the script had lost its indentation, which had to be inferred"
-    if not is_device_known(context.job, reported.built.versions):
-        return "the report does not say which device it is about"
     if not symptom.failure and read_script(context.check.script).is_a_test and not reported.execution.stdout.strip():
         return "its assertions may state the bug and not the wish"
     if latest and latest.outcome == "same-failure":
         return f"on {latest.built.name} it {latest.judgement.predicate}"
     if len(reported.attempts) < attempts_to_show(symptom):
         return "time ran out before enough runs could rule the failure out"
+    if not is_device_known(context.job, reported.built.versions):
+        return "the report does not say which device it is about"
     return None
 
 
@@ -237,8 +250,9 @@ def _latest_name(reported: EnvironmentRun, latest: EnvironmentRun) -> str:
 
 def _notes(context: Context, evidence: Evidence, sides: list[EnvironmentRun]) -> list[str]:
     job, first, notes = context.job, sides[0], []
-    if evidence.reported and not states_version(job, first.built.packages) and first.built.exact:
+    if evidence.reported and not states_version(job, first.built.packages):
         chosen = "the latest" if evidence.is_latest else "the latest on the day of the report"
+        chosen = chosen if first.built.exact else "the nearest to its day that works here"
         notes.append(f"The report gives no version, so the run used {first.built.name}, {chosen}.")
     elif (
         evidence.reported

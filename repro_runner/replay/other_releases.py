@@ -24,6 +24,19 @@ def try_release_before_nightly(context: Context, evidence: Evidence, later: Envi
         _weigh_in(evidence, context.run(built, "control"))
 
 
+def try_release_of_the_day(context: Context, evidence: Evidence, reported: EnvironmentRun) -> None:
+    """Where the issue names several versions, the one that was read may not be the one that fails."""
+    job = context.job
+    package = next((name for name in reported.built.packages[:1] if name in job.environment.uncertain), None)
+    if not package or not job.reported_on:
+        return
+    current = [each.version for each in releases_of(context, package) if each.released <= job.reported_on][-1:]
+    for version in set(current) - {side.built.version for side in evidence.sides}:
+        built = context.build_exactly(Pinned({package: version}))
+        if built and (run := context.run(built, "control")).outcome == "same-failure":
+            _weigh_in(evidence, run)
+
+
 def try_refs(context: Context, evidence: Evidence, first: EnvironmentRun) -> None:
     for ref in context.job.refs:
         held = dict.fromkeys(first.built.packages[:1], first.built.version)

@@ -4,7 +4,6 @@ from contextlib import suppress
 from functools import partial
 
 from repro_runner.checks.judgement import Event
-from repro_runner.checks.values.judging import has_expectation
 from repro_runner.context import Context, EnvironmentRun
 from repro_runner.job import Job
 from repro_runner.lab import BuildError, BuiltEnvironment, NoIndexError, NoSandboxError
@@ -127,6 +126,8 @@ def _go_further(context: Context, evidence: Evidence) -> None:
         comparison.notice_error(context, evidence, reported)
         if reported.outcome != "same-failure":
             other_releases.try_release_before_nightly(context, evidence, reported)
+        if evidence.sides[0].outcome != "same-failure":
+            other_releases.try_release_of_the_day(context, evidence, reported)
     other_releases.try_refs(context, evidence, evidence.sides[0])
     if not (reported := evidence.reported):
         return
@@ -154,13 +155,7 @@ def _why_unlike_reported(job: Job, built: BuiltEnvironment) -> str | None:
 
 
 def _hold_latest_to_it(context: Context, evidence: Evidence, reported: EnvironmentRun) -> None:
-    symptom = context.check.symptom
-    is_called_wrong = (
-        any(each.role == "actual" for each in symptom.mentions) or "wrong-result" in context.job.signatures
-    )
-    evidence.is_only_as_quoted = reported.judgement.event is Event.WRONG_VALUES and not (
-        is_called_wrong or has_expectation(context.check.script, symptom, reported.execution.stdout)
-    )
+    evidence.is_only_as_quoted = comparison.is_only_as_quoted(context, reported)
     evidence.is_loose_match = context.check.is_loose_match(reported.execution)
     context.learn(context.check.calibrated(reported.execution), evidence.latest)
 

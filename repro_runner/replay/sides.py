@@ -68,7 +68,7 @@ def _stand_ins(context: Context) -> Iterator[BuiltEnvironment]:
     """The reported release without the reporter's other versions, or else the oldest later one that works."""
     job = context.job
     for package in _subject(context):
-        releases = releases_of(context, package)
+        releases, is_stated = releases_of(context, package), package in job.environment.versions
         try:
             stated = Version(job.environment.versions.get(package, ""))
             first = sum(Version(release.version) < stated for release in releases)
@@ -78,7 +78,11 @@ def _stand_ins(context: Context) -> Iterator[BuiltEnvironment]:
             if context.is_out_of_time:
                 return
             if isinstance(built := context.build(Pinned({package: release.version})), BuiltEnvironment):
-                yield replace(built, exact=False, notes=(f"{built.name} stands in for the reported release.",))
+                yield replace(
+                    built,
+                    exact=False,
+                    notes=(f"{built.name} stands in for the reported release.",) if is_stated else (),
+                )
 
 
 def _subject(context: Context) -> tuple[str, ...]:

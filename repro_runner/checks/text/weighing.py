@@ -57,6 +57,8 @@ class Weighing:
             return self._was_quoted(edit) or len(words(edit.new)) > 2
         if self._became_finite(edit) and self._complains_of_nan:
             return True
+        if self._is_the_only_flip(edit):
+            return self._was_quoted(edit)
         return self._was_quoted(edit) and (
             self._anywhere.has_line(edit.new) or self._agrees_now(edit) or self._is_named(edit)
         )
@@ -83,6 +85,13 @@ class Weighing:
             (_is_distinct(part := line[span.start : span.stop]) and haystack.has_run(part))
             or (span.start >= 2 and haystack.has_run(line[span.start - 2 : span.stop]))
             for span in spans
+        )
+
+    def _is_the_only_flip(self, edit: Edit) -> bool:
+        """A wrong truth value has one alternative."""
+        is_flip = {edit.gone, edit.come} == {("True",), ("False",)}
+        return is_flip and all(
+            each.is_style or (each.gone, each.come) == (edit.gone, edit.come) for each in self._edits
         )
 
     def _became_finite(self, edit: Edit) -> bool:

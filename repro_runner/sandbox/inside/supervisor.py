@@ -38,7 +38,7 @@ PR_SET_DUMPABLE = 4
 
 def main() -> None:
     _set_dumpable(False)
-    signal.pthread_sigmask(signal.SIG_SETMASK, signal.valid_signals())
+    signal.pthread_sigmask(signal.SIG_SETMASK, range(1, signal.NSIG))
     # A limit of 1, unlike 0, also keeps the kernel from piping a core to the host's crash handler.
     core = 1 if resource.getrlimit(resource.RLIMIT_CORE)[1] else 0
     resource.setrlimit(resource.RLIMIT_CORE, (core, core))

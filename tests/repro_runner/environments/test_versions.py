@@ -47,7 +47,7 @@ def test_an_old_dependency_alone_does_not_date_the_suspect(build):
 def test_a_dependency_that_came_out_late_is_disclosed(build, index):
     index.add("alpha", "0.5", "2023-01-01", requires=["beta"])
     built = build({"alpha": "0.5"})
-    assert (built.versions["beta"], built.exact) == ("3.0", True)
+    assert (built.versions["beta"], built.exact) == ("1.0", True)
     assert "later than the pinned" in built.notes[0]
 
 

@@ -30,9 +30,9 @@ def test_a_script_has_one_metadata_block_and_sets_its_variables():
     ("fields", "broken", "mended"),
     [
         ({}, "import os\nos.abort()\n", "print('''a\\tb''', {1})"),
-        ({"wrong_output": "[3.0, nan]", "right_output": "[4.0, nan]"}, "print('5.0 nan')\n", "print('4.00001 nan')\n"),
-        ({"wrong_output": "[True False]"}, "print([True, False])\n", "print([True, True])\n"),
-        ({"wrong_output": "0.0\n", "right_output": "-0.0\n"}, "print(0.0)\n", "print(-0.0)\n"),
+        ({"right_lines": {"4.0 nan": 1}}, "print('5.0 nan')\n", "print('4.00001 nan')\n"),
+        ({"wrong_lines": {"[True, False]": 1}}, "print([True, False])\n", "print([True, True])\n"),
+        ({"right_lines": {"-0.0": 1}, "is_exact": True}, "print(0.0)\n", "print(-0.0)\n"),
         ({"should_raise": "ValueError"}, "int('1')\n", "int('one')\n"),
     ],
 )

@@ -116,7 +116,7 @@ def test_a_hang_is_fixed_only_by_a_run_that_ends_well_within_the_limit(seconds, 
     [("0.8.0", "0.6.0", "reproduced"), ("0.6.0", "0.8.0", "reproduced"), ("0.6.0", "0.6.0", "inconclusive")],
 )
 def test_one_broken_environment_leaves_what_the_other_shows(unbuildable, failing, verdict):
-    result = replayed(ScriptedLab(crashing_on(failing), unbuildable=[unbuildable]))
+    result = replayed(ScriptedLab(crashing_on(failing), unbuildable=[unbuildable, "0.7.0"]))
     assert (result.verdict, len(result.runs), result.notes) == (verdict, 1, ("It does not import.",))
 
 
@@ -251,8 +251,8 @@ def test_two_ways_that_disagree_need_no_words():
 
 def test_a_pass_proves_nothing_where_the_indentation_was_inferred():
     lab = ScriptedLab(crashing_on())
-    assert replayed(lab).verdict == "not-reproduced"
-    assert replayed(lab, CRASH.model_copy(update={"guessed": ("indentation",)})).verdict == "inconclusive"
+    assert replayed(lab, device="cpu").verdict == "not-reproduced"
+    assert replayed(lab, CRASH.but(guessed=("indentation",)), device="cpu").verdict == "inconclusive"
 
 
 def test_an_error_of_any_type_does_not_show_that_the_wanted_one_is_raised():

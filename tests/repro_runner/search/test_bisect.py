@@ -64,10 +64,10 @@ def test_broken_by_one_package_and_fixed_by_another(index, search):
     assert result.first_fixed == Boundary(package="top", version="1.2", previous="1.1")
 
 
-def test_a_spent_budget_keeps_the_verdict_and_claims_no_edge(index, search):
+def test_a_spent_budget_keeps_the_failure_and_claims_no_fix_or_edge(index, search):
     release(index, "+xx+")
     result = search("bisect", report("top==1.2"), Limits(job_seconds=60, run_seconds=60))
-    assert (result.verdict, result.first_bad, result.first_fixed) == ("fixed", None, None)
+    assert (result.verdict, result.first_bad, result.first_fixed) == ("reproduced", None, None)
     assert any("time ran out" in note for note in result.notes)
 
 
