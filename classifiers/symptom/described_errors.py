@@ -78,6 +78,7 @@ _would_be_welcome = Pattern(
     r"|appropriate"
     r"|more \w{1,12}|preferable)|would (?:help|make (?:more )?sense)|is what i(?:'d| would)? (?:expect|want))"
 )
+_should_be_raised = Pattern(r"`? (?:should|must) be (?:raised|thrown)")
 _lenient = Pattern(
     r"^(?!.{0,300}(?:\b(?:but|then|only|rejects|raises|no longer a\w{1,6}|not a\w{1,6})\b|crash|fails? (?:with"
     r"|when|on|for)))"
@@ -122,6 +123,7 @@ def told_errors(sentence: str, roles: RoleReader) -> Iterator[tuple[bool, Failur
         is_named = True
         clause = clauses(before)[-1]
         wish = _wish_to_raise().search(clause + found[0].lower()[:70]) or roles.names_another_library(clause)
+        wish = wish or _should_be_raised().match(lowered, found.end())
         is_wished = bool(wish or _would_be_welcome().match(lowered, found.end())) and not is_forbidden(clause)
         yield is_wished, Failure(kind="exception", name=found[2], message=_message(found))
     if not is_named and ("`" in sentence or '"' in sentence):

@@ -65,6 +65,8 @@ class Symptom(Model):
 
     script_is_a_test: bool = False
     """Someone wrote the script to fail where the bug is, so any failure of its own is the bug."""
+    own_output: str | None = None
+    """What our own run printed as it showed wrong values."""
     contrast: Contrast | None = None
 
     @property

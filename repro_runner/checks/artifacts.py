@@ -9,7 +9,9 @@ from classifiers.model import Model
 from repro_runner.job import Device
 
 _API_TYPES = ("AttributeError", "ImportError", "ModuleNotFoundError", "NameError", "DeprecationWarning")
-_API_MESSAGE = re.compile(r"keyword argument|positional argument|deprecated|removed|no longer|Unrecognized config")
+_API_MESSAGE = re.compile(
+    r"keyword argument|positional argument|required argument|deprecated|removed|no longer|Unrecognized config"
+)
 
 
 class SandboxArtifact(Model):

@@ -10,7 +10,7 @@ from classifiers.symptom.symptom import QuotedValue, Symptom
 from repro_runner.checks.check import Check, ending_failures, judged_as
 from repro_runner.checks.judgement import CUT_OUTPUT, NOTHING_TO_FIND, PASSES, UNJUDGED_VALUES, WRONG_VALUES, Judgement
 from repro_runner.checks.script import read_script
-from repro_runner.checks.text.lines import error_line, lines_of, masked
+from repro_runner.checks.text.lines import error_line, lines_of, masked, skeletons
 from repro_runner.checks.values.judging import has_expectation, is_as_quoted, judge_values, oriented
 from repro_runner.job import Job
 from repro_runner.lab import Execution
@@ -97,7 +97,7 @@ class _OutputCheck(Check):
     def _judge_ending(self, execution: Execution) -> Judgement:
         answer = judge_values(self.script, self.symptom, execution.stdout)
         if answer == "wrong":
-            return WRONG_VALUES
+            return UNJUDGED_VALUES if self._has_other_text(execution.stdout) else WRONG_VALUES
         if execution.was_cut:
             return CUT_OUTPUT
         # Some scripts exit 0 to say that they showed the bug, and 1 to say that they did not.
@@ -105,6 +105,11 @@ class _OutputCheck(Check):
             return PASSES
         odd = _odd_exit(execution, may_be_an_answer=answer == "right" or bool(self.symptom.failure))
         return odd or (PASSES if answer == "right" else self._judge_silence(execution))
+
+    def _has_other_text(self, stdout: str) -> bool:
+        """The same numbers among other words are not the same bug, unless something says that they are wrong."""
+        seen = self.symptom.own_output
+        return seen is not None and not self._knows_right(stdout) and not skeletons(stdout) <= skeletons(seen)
 
     def _judge_other_failure(self, execution: Execution, last: Failure, likeness: Likeness) -> Judgement:
         # Only the reporter's own wrong output counts here: output that was cut short fails any expectation.
@@ -118,7 +123,7 @@ class _OutputCheck(Check):
         if not (self._knows_right(execution.stdout) or self.judge(execution) == WRONG_VALUES):
             return self.symptom
         shown = QuotedValue(role="shown", text=execution.stdout, whole=True)
-        return self.symptom.but(mentions=(shown, *self.symptom.mentions))
+        return self.symptom.but(mentions=(shown, *self.symptom.mentions), own_output=execution.stdout)
 
     def _prints_other_values(self, execution: Execution) -> bool:
         return self.symptom.wrong_values and not is_as_quoted(self.symptom, execution.stdout)

@@ -3,7 +3,7 @@
 import re
 from functools import partial
 
-from classifiers.failures.comparison import quotes
+from classifiers.failures.comparison import compare, quotes
 from classifiers.failures.failure import Failure
 from repro_runner.checks.artifacts import find_artifact, is_api_change
 from repro_runner.checks.check import ending_failures
@@ -107,18 +107,21 @@ def _quoted_error(context: Context, run: EnvironmentRun) -> Failure | None:
 
 
 def _cured_error(context: Context, evidence: Evidence, run: EnvironmentRun) -> Failure | None:
-    """The report names no error, the project raises one in a call that the title names, and its latest does not."""
-    symptom, stderr = context.check.symptom, run.execution.stderr
-    if any(failure.name for failure in symptom.failures) or symptom.mentions or run.execution.exit_code != 1:
+    """An error that the latest release does not raise, if it is like the reported one or the report names none."""
+    symptom, ending = context.check.symptom, ending_failures(run.execution)[-1:]
+    if not ending or run.execution.signal or not evidence.latest or evidence.latest.execution.exit_code != 0:
         return None
-    if not evidence.latest or evidence.latest.execution.exit_code != 0:
+    if find_artifact(ending[0], context.check.script):
         return None
-    calls = re.findall(r"(\w{4,60})\(", "".join(_SCRIPT_FRAME.findall(stderr)[-1:]))
+    if named := [failure for failure in symptom.failures if failure.name]:
+        return ending[0] if any(each.message and compare(each, ending[0]) == "unsure" for each in named) else None
+    is_the_projects = not symptom.mentions and not is_api_change(ending[0]) and _is_in_the_named_call(context, run)
+    return ending[0] if is_the_projects else None
+
+
+def _is_in_the_named_call(context: Context, run: EnvironmentRun) -> bool:
+    """The error comes from the project's own code, under a call that the title names."""
+    traceback = run.execution.stderr.rpartition("Traceback")[2]
+    calls = re.findall(r"(\w{4,60})\(", "".join(_SCRIPT_FRAME.findall(traceback)[-1:]))
     is_named = not set(calls).isdisjoint(re.findall(r"\w+", context.job.quotes.title))
-    is_the_projects = any(
-        f"-packages/{module}/" in stderr.rpartition("Traceback")[2] for module in run.built.own_modules
-    )
-    for failure in ending_failures(run.execution)[-1:] if is_named and is_the_projects else ():
-        if not find_artifact(failure, context.check.script) and not is_api_change(failure):
-            return failure
-    return None
+    return is_named and any(f"-packages/{module}/" in traceback for module in run.built.own_modules)

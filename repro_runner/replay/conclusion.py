@@ -4,6 +4,8 @@ from dataclasses import astuple
 
 from packaging.version import InvalidVersion, Version
 
+from repro_runner.checks.artifacts import is_api_change
+from repro_runner.checks.check import ending_failures
 from repro_runner.checks.judgement import Event
 from repro_runner.checks.script import read_script
 from repro_runner.checks.text.lines import error_line, lines_of
@@ -176,7 +178,9 @@ def _only_on_latest(context: Context, evidence: Evidence, latest: EnvironmentRun
             f"Reproduced on {_on(latest)}, the latest release; {_unbuilt(context, latest)}.",
         )
     how = f"on {reported.built.name} the script {reported.judgement.predicate}"
-    if not evidence.unlike_reported and reported.outcome == "passed":
+    # A build between two releases may have the bug that the earlier lacks. A new error may also be the cure.
+    may_be_theirs = context.job.environment.unreleased and context.check.symptom.should_raise is None
+    if reported.outcome == "passed" and not may_be_theirs:
         return "inconclusive", f"The failure shows on the latest release, {name}, but not on the reported one: {how}."
     return "reproduced", f"Reproduced on {_on(latest)}, the latest release; {how}."
 
@@ -217,6 +221,8 @@ def _after_another_failure(evidence: Evidence, reported: EnvironmentRun) -> Conc
         return "inconclusive", f"{what}, but {_lack(mismatch)}."
     if evidence.unlike_reported:
         return "inconclusive", f"{what}, but {evidence.unlike_reported}."
+    if any(map(is_api_change, ending_failures(reported.execution)[-1:])):
+        return "inconclusive", f"{what}, and so may have been written for another release."
     return "different-failure", f"{what}, which is not the reported failure."
 
 

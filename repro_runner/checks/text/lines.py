@@ -77,6 +77,12 @@ def words(line: str) -> Tokens:
     return tuple(token.removesuffix(".0") for token in found if token[-1].isalnum())
 
 
+def skeletons(stdout: str) -> set[Tokens]:
+    """Its lines without their numbers."""
+    lines = (plain(without_incidentals(line[:_LINE_LENGTH])) for line in stdout.split("\n"))
+    return {tuple(token for token in line if not token.lstrip("-")[:1].isdigit()) for line in lines}
+
+
 def _sets_in_order(line: str) -> str:
     """The order of a set's members means nothing, and may change from run to run."""
     return _SET.sub(lambda found: f"{{{', '.join(sorted(_MEMBER.findall(found[1])))}}}", line)

@@ -55,6 +55,10 @@ def statements(root: str, name: str, sources: dict[str, str]) -> Iterator[str]:
                 if (origin or item).split(" ")[0].split(".")[0] == root and (is_alias or (prompt and item == name)):
                     examples[f"from {origin} import {item}" if origin else f"import {item}"] += 1
     yield from (statement for statement, _ in examples.most_common(3) if "._" not in statement)
+    if name[0] == root[0] and len(name) <= 4 and name.islower():
+        # As `sns` for seaborn and `so` for seaborn.objects. The attributes that the script takes must all be there.
+        initialled = (each for each in sources if name == "".join(part[0] for part in each.split(".")))
+        yield from (f"import {module} as {name}" for module in (*initialled, root))
     # A plain word such as `model` or `data` is more likely the reporter's own.
     if "_" in name or not name[1:].islower() or len(name) > 6 or name[0].isupper():
         defining = [module for module in holders if re.search(rf"(?m)^(?:class|def) {name}\b", sources[module])]
