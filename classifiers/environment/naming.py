@@ -17,7 +17,7 @@ _FIELD_START = re.compile(
     r"[\W\d]{0,40}((nvidia|gpu|my|installed|current|exact|system) ){0,2}\W{0,9}|[^:.]{0,60}: ?\W{0,9}"
 )
 _ECHO = re.compile(r"\W{0,9}(out ?\[\d{1,4}\]:\W{0,3})?v?$")
-_MARKED = re.compile(r"(\bv\.?|version:? |release )\0?$")
+_MARKED = re.compile(r"(\bv\.?|version:? |release |since )\0?$")
 _PAIR_GAP = re.compile(r"[\s\0']{0,3}[/,]?[\s\0']{0,3}v?")
 _NEARBY = 200
 

@@ -123,8 +123,8 @@ def told_errors(sentence: str, roles: RoleReader) -> Iterator[tuple[bool, Failur
         is_named = True
         clause = clauses(before)[-1]
         wish = _wish_to_raise().search(clause + found[0].lower()[:70]) or roles.names_another_library(clause)
-        wish = wish or _should_be_raised().match(lowered, found.end())
-        is_wished = bool(wish or _would_be_welcome().match(lowered, found.end())) and not is_forbidden(clause)
+        is_welcome = any(wording().match(lowered, found.end()) for wording in (_should_be_raised, _would_be_welcome))
+        is_wished = bool(wish or is_welcome) and not is_forbidden(clause)
         yield is_wished, Failure(kind="exception", name=found[2], message=_message(found))
     if not is_named and ("`" in sentence or '"' in sentence):
         yield from ((False, failure) for failure in _bare_message(sentence, roles))

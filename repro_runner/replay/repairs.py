@@ -14,6 +14,15 @@ from repro_runner.replay.hardware import devices_wanted
 from repro_runner.replay.names import with_missing_names
 
 _SHOW_WARNINGS = "showed the warnings that Python hides"
+_DISPLAY = "rendered each value, as a notebook would"
+_RICH_REPR = """\
+def repr(value):
+    for form in ("_repr_html_", "_repr_latex_", "_repr_png_"):
+        if hasattr(type(value), form):
+            getattr(value, form)()
+    return f"{value!r}"
+
+"""
 
 
 def repaired_jobs(context: Context, first: EnvironmentRun, latest: EnvironmentRun | None) -> Iterator[Job]:
@@ -30,6 +39,7 @@ def repaired_jobs(context: Context, first: EnvironmentRun, latest: EnvironmentRu
     if first.execution.exit_code == 0:
         yield from _with_warnings(job)
         yield from _with_last_step(job, first)
+        yield from _with_rich_display(job)
 
 
 def lacks_a_name(run: EnvironmentRun) -> bool:
@@ -59,3 +69,9 @@ def _with_last_step(job: Job, run: EnvironmentRun) -> Iterator[Job]:
     for step in (project.last_step for project in projects_among(run.built.versions)) if job.symptom.failure else ():
         if step and step["when"] in job.script and step["repair"] not in job.repairs:
             yield job.but(script=f"{job.script}\n{step['code']}", repairs=(*job.repairs, step["repair"]))
+
+
+def _with_rich_display(job: Job) -> Iterator[Job]:
+    """For an error that came up under IPython's formatters."""
+    if "formatters.py" in job.quotes.pasted and "print(repr(" in job.script and _DISPLAY not in job.repairs:
+        yield job.but(script=with_opening(job.script, _RICH_REPR), repairs=(*job.repairs, _DISPLAY))

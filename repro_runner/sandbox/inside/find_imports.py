@@ -28,6 +28,11 @@ def report(roots: list[str], given: list[str], wanted: dict[str, list[str]]) -> 
             statement = next(fitting, "")
             if statement:
                 found[name] = statement
+    # Names that stand together in a script tend to come from one module, as units do.
+    origins = sorted({each.split()[1] for each in found.values() if each.startswith("from ")}, key=len, reverse=True)
+    for name in wanted.keys() - found.keys():
+        fitting = (f"from {origin} import {name}" for origin in origins)
+        found.update((name, each) for each in fitting if name not in found and defines(each, name, wanted[name]))
     print("\n" + json.dumps(found))
 
 
