@@ -195,6 +195,9 @@ class _TrackedIssue:
         # Code that is not a whole script is tried without a word, since most of it comes to nothing.
         waiting = isinstance(job, Job) and (result is not None or self.policy.run.who != "nobody")
         waiting &= asked or visit.obstacle is None
+        # A run that nobody asked for is no news by itself, and may come to nothing.
+        if pending and result is None and not asked and not self.thread.reports_by(self.github.login()):
+            waiting = waiting and bool(visit.report(not_run(pending), posting=True).comment)
         result = result or (job if isinstance(job, Result) else not_run(pending or _NEEDS_APPROVAL))
         # Accepted labels are about to go on, so the comment no longer offers them.
         visit = replace(visit, issue=visit.issue.but(labels=visit.issue.labels + state.accepted_labels))

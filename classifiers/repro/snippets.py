@@ -24,14 +24,16 @@ _MAX_SNIPPETS = 40
 _MAX_COMMANDS = 5
 _OLD_PRINT = Pattern(r"""(?m)^([ \t]*+)print +(?![(=>])((?:[^#'"\n]|'[^'\n]*+'|"[^"\n]*+")++)""")
 _PSEUDO_CODE = Pattern(r"(?m)^(?:\.{2}|\.{4,9}|\.{3} ?[a-z][\w ]{0,60}\.{0,3}|<[a-z][\w ]{0,60} \w{1,20}>|etc\.{1,3})$")
-_ARROW = Pattern(r"(?<= )(?:<-{2,9}|<={2,9}|←|<- (?=[a-z]{2,12} [a-z]))")
+_ARROW = Pattern(
+    r"""(?m)^((?:[^#'"\n]|'[^'\n]*+'|"[^"\n]*+"){1,300}?) +(<-{2,9} |<={2,9} |←|<- (?=[a-z]{2,12} [a-z]))"""
+)
 _REPAIRS: tuple[tuple[Callable[[str], str], str], ...] = (
     (
         lambda code: _OLD_PRINT().sub(lambda found: f"{found[1]}print({found[2].rstrip()})", code),
         "put brackets around Python 2's `print`",
     ),
     (lambda code: _PSEUDO_CODE().sub(r"# \g<0>", code), "left out pseudo-code"),
-    (lambda code: _ARROW().sub(r"  # \g<0>", code), "made a comment of a remark"),
+    (lambda code: _ARROW().sub(r"\1  # \2", code), "made a comment of a remark"),
     (restore_indentation, "restored the lost indentation, inferring where blocks end"),
 )
 
@@ -158,7 +160,8 @@ def _made_to_parse(code: str) -> tuple[str, ast.Module | None, list[str]]:
     if len(code) > MAX_SOURCE:
         return code, None, []
     code = textwrap.dedent(code)
-    if tree := parse(code):
+    # `f(x)  <-- wrong` happens to be Python.
+    if (tree := parse(code)) and not ("<--" in code and _ARROW().search(code)):
         return code, tree, []
     mended = code
     repairs: list[str] = []

@@ -28,7 +28,9 @@ def read_quotes(document: Document, scripts: Sequence[Repro], roles: RoleReader)
     said = [block.text for block in prose]
     wanted = [block.text for block in prose if role_of_heading(block.heading.lower(), roles) == "expected"]
     pasted: list[str] = []
-    typed = {line.strip() for script in scripts for line in (script.code or "").split("\n")}
+    # Output such as `Grid(rows=2)` looks like code too, and then makes a fragment.
+    whole = (script for script in scripts if script.can_run or script is scripts[0])
+    typed = {line.strip() for script in whole for line in (script.code or "").split("\n")}
     for passage in passages(blocks, scripts[0], roles):
         block = passage.block
         said += [line.partition("#")[2] for line in block.text.split("\n") if "#" in line and block.kind == "code"]

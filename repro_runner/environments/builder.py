@@ -70,24 +70,25 @@ class Builder:
                     raise
             else:
                 lacking = _lacking(selection, built)
-                if not lacking:
+                added = self._providers(lacking, built.runtime, selection)
+                # A helper that only another release asks for is left out.
+                if not added and (needed := [module for module in lacking if module not in wanted.helpers]):
+                    raise not_allowed(needed)
+                if not added:
                     return _described(built, selection, wanted)
-                if not (added := self._providers(lacking, built.runtime, selection)):
-                    raise not_allowed(lacking)
             selection = selection.with_packages(added)
         raise BuildError(f"{selection.imported[0]} needs too many packages that it does not declare.")
 
     def _providers(self, modules: Sequence[str], runtime: Runtime | None, selection: Selection) -> list[Project]:
-        """Allowed packages, or those that the selected ones ask for. Empty unless each module has a new one."""
+        """Allowed packages, or those that the selected ones ask for."""
         contents, selected, found = _contents(runtime), [package.name for package in selection.packages], []
         for module in modules:
             project = self.catalog.provider(module)
             if not project and self._settings.any_package and selected and is_package_name(module):
                 is_vouched_for = contents.lists(selected, module) or contents.imports(selected[0], module)
                 project = project_named(module) if is_vouched_for else None
-            if project is None or project.name in selected:
-                return []
-            found.append(project)
+            if project and project.name not in selected:
+                found.append(project)
         return found
 
     def _build(self, wanted: EnvironmentSpec, selection: Selection, progress: Progress) -> BuiltEnvironment:
@@ -129,7 +130,10 @@ class Builder:
                 # A stand-in would hide that the reporter's own versions do not work together.
                 if len(essentials) > 1:
                     break
-                stored = self.environments.obtain(plan.interpreter, plan.versions, progress, _title(plan, selection))
+                title, is_trusted = _title(plan, selection), all(each.is_allowed for each in selection.packages)
+                stored = self.environments.obtain(
+                    plan.interpreter, plan.versions, progress, title, is_trusted=is_trusted
+                )
                 try:
                     built = self._finish(plan, stored, wanted, selection, progress)
                 except SmokeError as error:

@@ -19,6 +19,7 @@ from repro_runner.environments.uv import Uv, UvError
 from repro_runner.lab import Progress
 from repro_runner.locks import Lock
 
+UNTRUSTED = "untrusted"
 MANIFEST = "manifest.json"
 # Evicting below the quota leaves room for the next builds, and for uv's cache.
 EVICT_TO = 0.7
@@ -49,7 +50,16 @@ class EnvironmentCache:
         (stored.folder / MANIFEST).touch()
         return stored
 
-    def obtain(self, python: Interpreter, versions: Mapping[str, str], progress: Progress, title: str) -> Stored:
+    def obtain(
+        self,
+        python: Interpreter,
+        versions: Mapping[str, str],
+        progress: Progress,
+        title: str,
+        *,
+        is_trusted: bool = True,
+    ) -> Stored:
+        """One that is not trusted lends no bytecode: its smoke test, which compiles that, runs a stranger's package."""
         stored = self._lease(python, versions)
         with Lock(self._locks / f"{stored.folder.name}.build") as building:
             if found := self.find(python, versions):
@@ -59,7 +69,9 @@ class EnvironmentCache:
             stored.folder.mkdir(parents=True)
             try:
                 self._uv.install(python.path, versions, stored.venv, building)
-                borrow_bytecode(stored.venv, self._by_age()[::-1])
+                borrow_bytecode(stored.venv, [each for each in self._by_age()[::-1] if not (each / UNTRUSTED).exists()])
+                if not is_trusted:
+                    (stored.folder / UNTRUSTED).touch()
             except BaseException:
                 shutil.rmtree(stored.folder, ignore_errors=True)
                 self._ledger.unlink(missing_ok=True)

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from functools import partial
 
+from classifiers.failures.logs import missing_module
 from repro_runner.checks.judgement import Event
 from repro_runner.context import Context, EnvironmentRun
 from repro_runner.job import Job
@@ -81,7 +82,9 @@ def _repaired_runs(context: Context) -> tuple[Context, Evidence]:
             # A module that a package lacks may be one that this runner does not install.
             with suppress(BuildError):
                 amended = context.for_job(job)
-                if len((again := _first_runs(amended)).sides) >= len(evidence.sides):
+                again = _first_runs(amended)
+                still_missing = {missing_module(side.execution.stderr) for side in again.sides}
+                if len(again.sides) >= len(evidence.sides) and still_missing.isdisjoint(job.helpers):
                     context, evidence = amended, again
                     break
         else:

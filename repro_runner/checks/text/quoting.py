@@ -22,11 +22,17 @@ class Haystack:
         found = words(line)
         if not found:
             return plain(line) in self._whole(plain)
-        if len(found) == 1 and found[0] in _ANSWERS:
-            return self.has_word(found[0]) or self.has_word(found[0].replace("nan", "NaN"))
         is_distinct = len("".join(found)) >= _DISTINCT or len(found) > 2
         return plain(line) in self._whole(plain) or (
             self._has_alone(line) if not is_distinct else self._has_within(line)
+        )
+
+    def speaks_of(self, line: str) -> bool:
+        """It has the line, or the line is one answer such as `True` and it has that word."""
+        found = words(line)
+        is_an_answer = len(found) == 1 and found[0] in _ANSWERS
+        return self.has_line(line) or (
+            is_an_answer and any(map(self.has_run, (found, (found[0].replace("nan", "NaN"),))))
         )
 
     def has_exactly(self, line: str) -> bool:
@@ -35,9 +41,6 @@ class Haystack:
 
     def has_run(self, run: Tokens) -> bool:
         return _joined(run) in self._plain
-
-    def has_word(self, word: str) -> bool:
-        return self.has_run((word,))
 
     def _has_alone(self, line: str) -> bool:
         return _is_values(line) and words(line) in self._whole(words)

@@ -53,7 +53,7 @@ class Weighing:
             return self._wanted.has_exactly(edit.new) and self._pasted.has_exactly(edit.old)
         if not edit.new or not edit.come:
             return False
-        if self._wanted.has_line(edit.new) and not self._wanted.has_line(edit.old):
+        if self._wanted.speaks_of(edit.new) and not self._wanted.speaks_of(edit.old):
             return self._was_quoted(edit) or len(words(edit.new)) > 2
         if self._became_finite(edit) and self._complains_of_nan:
             return True
@@ -72,7 +72,7 @@ class Weighing:
     def _was_quoted(self, edit: Edit) -> bool:
         if not edit.old:
             return False
-        return self._anywhere.has_line(edit.old) or self._names(self._anywhere, plain(edit.old), edit, side=0)
+        return self._anywhere.speaks_of(edit.old) or self._names(self._anywhere, plain(edit.old), edit, side=0)
 
     def _is_named(self, edit: Edit) -> bool:
         """The issue has all that took the place of something."""

@@ -5,6 +5,7 @@ import pytest
 from sqlalchemy import update
 
 from bot.database.tables import issues
+from repro_runner.job import FEATURES, Job
 from tests.support.github_site import bug_report, report_on, subject_for
 
 SIGNATURE = "triage: shape-mismatch"
@@ -277,3 +278,33 @@ def test_the_largest_issue_gets_a_comment_within_the_limit(site, repo, backstage
     backstage.run_next(runs=[run], minimized=padding)
     site.settle()
     assert "Reproduced by the test" in report_on(issue)
+
+
+def test_a_maintainer_supplies_a_script_and_a_release_and_hears_of_what_was_not_used(site, repo, backstage):
+    issue = repo.open_issue("Training crashes", NO_SCRIPT, by="stranger")
+    issue.say("/triage run `jax==0.9.2` tomorrow\n\n```python\nimport jax\nassert jax.numpy.ones(1).sum() == 2\n```")
+    site.settle()
+    assert "`tomorrow` was not used" in report_on(issue)
+    assert json.loads(backstage.call("claim", {"host": "older"})[1] or "{}").get("job") is None
+    offer = json.loads(backstage.call("claim", {"host": "tests", "features": FEATURES})[1])
+    lease, job = offer["lease"], Job.model_validate(offer["job"])
+    assert (job.script[:10], list(map(str, job.refs))) == ("import jax", ["jax==0.9.2"])
+    backstage.finish(lease, verdict="inconclusive", reason="It showed nothing.")
+    site.settle()
+    assert "It showed nothing" in report_on(issue)
+    assert "The maintainer's script" in report_on(issue)
+
+
+def test_a_stranger_cannot_supply_a_script_through_a_command(site, repo, backstage):
+    issue = repo.open_issue("Training crashes", NO_SCRIPT)
+    issue.say("/triage run\n\n```python\nimport jax\nassert False\n```", by="stranger")
+    site.settle()
+    assert backstage.jobs(issue) == []
+
+
+def test_a_run_that_nobody_asked_for_and_that_shows_nothing_posts_nothing(site, repo, backstage):
+    issue = repo.open_issue("Odd output", "```python\nimport jax\nprint(jax.numpy.ones(2))\n```\n\njax 0.10.2")
+    site.settle()
+    backstage.run_next("inconclusive", "It showed nothing.")
+    site.settle()
+    assert issue.comments() == []

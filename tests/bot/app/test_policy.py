@@ -120,3 +120,21 @@ def test_everyones_repros_run_within_their_quota(own_site):
         own_site.settle()
     assert backstage.jobs(first) == [("replay", "cancelled")]
     assert "A maintainer can have this script run" in report_on(first)
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("pyproject.toml", '[project]\nname = "My_Lib"'),
+        ("pyproject.toml", '[tool.poetry]\nname = "my-lib"'),
+        ("setup.cfg", "[metadata]\nname = my-lib"),
+        ("setup.py", "from setuptools import setup\n\nsetup(\n    name='my-lib',\n)"),
+        (POLICY, "project:\n  package: my-lib"),
+    ],
+)
+def test_an_issue_is_about_the_package_that_its_repository_publishes(site, repo, backstage, path, text):
+    repo.add_file(path, text)
+    repo.open_issue("It fails", "```python\nimport my_lib\nmy_lib.work()\n```\n\n```\nKeyError: 3\n```\n\nmy-lib 1.4")
+    site.settle()
+    job = backstage.run_next()
+    assert (job.package, job.environment.versions) == ("my-lib", {"my-lib": "1.4"})

@@ -130,3 +130,9 @@ def test_nothing_from_an_issue_or_a_runner_is_live_and_the_whole_fits():
     outside_code = re.sub(r"(?s)<code[^>]*>.*?</code>", "", html)
     assert not re.search(r"@octocat|<img|<a |example\.com|#1", outside_code)
     assert outside_code.count("<details>") == outside_code.count("</details>") == 4
+
+
+def test_a_guess_from_prose_waits_for_a_run_to_support_it():
+    body = "```python\nimport jax\nprint(jax.numpy.ones(3))\n```\n\nIt hangs forever. jax 0.6.0"
+    assert "Reads like" not in report(body).comment
+    assert "Reads like" in report(body, Result(verdict="reproduced", reason="Reproduced.")).comment

@@ -18,7 +18,7 @@ def case(script, **fields):
 
 def test_a_script_has_one_metadata_block_and_sets_its_variables():
     own_header = "# /// script\n# dependencies = ['stranger']\n# ///\n"
-    code = "from __future__ import annotations\nimport os\nprint(os.environ['JAX_ENABLE_X64'])\n"
+    code = "from __future__ import (\n    annotations,\n)\nimport os\nprint(os.environ['JAX_ENABLE_X64'])\n"
     text = standalone_script(case(own_header + code))
     [block] = re.findall(r"(?ms)^# /// script\n(.*?)^# ///$", text)
     metadata = tomllib.loads(re.sub(r"(?m)^# ?", "", block))

@@ -1,0 +1,1 @@
+from tests.support.project import project  # noqa: F401
