@@ -85,8 +85,9 @@ class Project:
     """Variables that choose its device."""
     cpu_devices: Mapping[str, str] = field(default_factory=dict)
     """The variables that split the CPU into `{}` devices."""
-    last_step: Mapping[str, str] = field(default_factory=dict)
-    """Work that a screen would prompt and the sandbox does not: its `code`, `when` a script holds, and the `repair`."""
+    screen_repairs: Sequence[Mapping[str, str]] = ()
+    """What stands in for a screen: a `name`, words that the `script` and perhaps the `log` hold, and an `opening` or an
+    `ending` for the script. Without `log`, it is tried where a reported error did not show."""
     workarounds: Sequence[Mapping[str, Any]] = ()
     """Experiments on a failure that showed. The keys are those of `Change` in `repro_runner/search`."""
     faults: Sequence[Mapping[str, Any]] = ()

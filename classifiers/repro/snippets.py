@@ -28,12 +28,12 @@ _ARROW = Pattern(
     r"""(?m)^((?:[^#'"\n]|'[^'\n]*+'|"[^"\n]*+"){1,300}?) +(<-{2,9} |<={2,9} |←|<- (?=[a-z]{2,12} [a-z]))"""
 )
 _REPAIRS: tuple[tuple[Callable[[str], str], str], ...] = (
+    (lambda code: _ARROW().sub(r"\1  # \2", code), "made a comment of a remark"),
     (
         lambda code: _OLD_PRINT().sub(lambda found: f"{found[1]}print({found[2].rstrip()})", code),
         "put brackets around Python 2's `print`",
     ),
     (lambda code: _PSEUDO_CODE().sub(r"# \g<0>", code), "left out pseudo-code"),
-    (lambda code: _ARROW().sub(r"\1  # \2", code), "made a comment of a remark"),
     (restore_indentation, "restored the lost indentation, inferring where blocks end"),
 )
 

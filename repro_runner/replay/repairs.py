@@ -36,9 +36,9 @@ def repaired_jobs(context: Context, first: EnvironmentRun, latest: EnvironmentRu
         return
     if lacks_a_name(first) and (named := with_missing_names(context, first.built)):
         yield named
+    yield from _without_a_screen(job, first)
     if first.execution.exit_code == 0:
         yield from _with_warnings(job)
-        yield from _with_last_step(job, first)
         yield from _with_rich_display(job)
 
 
@@ -65,10 +65,17 @@ def _with_warnings(job: Job) -> Iterator[Job]:
         yield job.but(script=script, repairs=(*job.repairs, _SHOW_WARNINGS))
 
 
-def _with_last_step(job: Job, run: EnvironmentRun) -> Iterator[Job]:
-    for step in (project.last_step for project in projects_among(run.built.versions)) if job.symptom.failure else ():
-        if step and step["when"] in job.script and step["repair"] not in job.repairs:
-            yield job.but(script=f"{job.script}\n{step['code']}", repairs=(*job.repairs, step["repair"]))
+def _without_a_screen(job: Job, run: EnvironmentRun) -> Iterator[Job]:
+    did_not_show = bool(job.symptom.failure) and run.execution.exit_code == 0
+    for repair in (each for project in projects_among(run.built.versions) for each in project.screen_repairs):
+        is_called_for = repair["log"] in run.execution.stderr if "log" in repair else did_not_show
+        if is_called_for and repair["script"] in job.script and repair["name"] not in job.repairs:
+            script = (
+                with_opening(job.script, repair["opening"])
+                if "opening" in repair
+                else f"{job.script}\n{repair['ending']}"
+            )
+            yield job.but(script=script, repairs=(*job.repairs, repair["name"]))
 
 
 def _with_rich_display(job: Job) -> Iterator[Job]:

@@ -125,16 +125,18 @@ def test_everyones_repros_run_within_their_quota(own_site):
 @pytest.mark.parametrize(
     ("path", "text"),
     [
-        ("pyproject.toml", '[project]\nname = "My_Lib"'),
-        ("pyproject.toml", '[tool.poetry]\nname = "my-lib"'),
-        ("setup.cfg", "[metadata]\nname = my-lib"),
-        ("setup.py", "from setuptools import setup\n\nsetup(\n    name='my-lib',\n)"),
-        (POLICY, "project:\n  package: my-lib"),
+        ("pyproject.toml", '[project]\nname = "Acme_Grid"'),
+        ("pyproject.toml", '[tool.poetry]\nname = "acme-grid"'),
+        ("setup.cfg", "[metadata]\nname = acme-grid"),
+        ("setup.py", "from setuptools import setup\n\nsetup(\n    name='acme-grid',\n)"),
+        (POLICY, "project:\n  package: acme-grid"),
     ],
 )
 def test_an_issue_is_about_the_package_that_its_repository_publishes(site, repo, backstage, path, text):
     repo.add_file(path, text)
-    repo.open_issue("It fails", "```python\nimport my_lib\nmy_lib.work()\n```\n\n```\nKeyError: 3\n```\n\nmy-lib 1.4")
+    repo.open_issue(
+        "It fails", "```python\nimport acme_grid\nacme_grid.work()\n```\n\n```\nKeyError: 3\n```\n\nacme-grid 1.4"
+    )
     site.settle()
     job = backstage.run_next()
-    assert (job.package, job.environment.versions) == ("my-lib", {"my-lib": "1.4"})
+    assert (job.package, job.environment.versions) == ("acme-grid", {"acme-grid": "1.4"})
