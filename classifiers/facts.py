@@ -30,7 +30,7 @@ class Environment(Model):
     cuda_libraries: Literal["pip", "local"] | None = None
     """Whether CUDA and cuDNN come from pip's wheels or from the machine."""
     library: str | None = None
-    """The framework that the issue is mostly about: `jax`, `torch`, `tensorflow` and so on."""
+    """The named package, or else the framework that the issue is mostly about, such as `jax` or `torch`."""
     uncertain: tuple[str, ...] = ()
     """Names in `versions`, or `gpu`, `platform` or `cuda_wheels`, that rest on weak or conflicting evidence."""
 

@@ -47,7 +47,7 @@ def read_issue(
     kind, signatures = read_kind(document, named, has_script=repro.can_run or repro.lacks_only_names, settled=kind)
     is_bug = kind == "bug"
     symptom = read_symptom(document, repro, signatures, package) if is_bug else Symptom()
-    shows_failure = bool(symptom.failure or symptom.wrong_values)
+    shows_failure = bool(symptom.failure or symptom.mentions)
     return Reading(
         document=document,
         kind=kind,
@@ -57,6 +57,8 @@ def read_issue(
         # Stored models were trained on no symptom where nothing can run.
         symptom=symptom if repro.can_run else Symptom(),
         conflicts=find_conflicts(environment) if kind in ("bug", "question") else (),
-        asks=find_asks(environment, repro, signatures, shows_failure=shows_failure) if is_bug else (),
+        asks=find_asks(environment, repro, signatures, shows_failure=shows_failure, document=document)
+        if is_bug
+        else (),
         package=package,
     )

@@ -197,7 +197,8 @@ class _TrackedIssue:
         waiting &= asked or visit.obstacle is None
         # A run that nobody asked for is no news by itself, and may come to nothing.
         if pending and result is None and not asked and not self.thread.reports_by(self.github.login()):
-            waiting = waiting and bool(visit.report(not_run(pending), posting=True).comment)
+            early = visit.report(not_run(pending), posting=True)
+            waiting = waiting and (bool(early.comment) or any(each.strength == "message" for each in early.signatures))
         result = result or (job if isinstance(job, Result) else not_run(pending or _NEEDS_APPROVAL))
         # Accepted labels are about to go on, so the comment no longer offers them.
         visit = replace(visit, issue=visit.issue.but(labels=visit.issue.labels + state.accepted_labels))

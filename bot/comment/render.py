@@ -6,6 +6,7 @@ from bot.comment.escaping import block, cell, code, prose
 from bot.comment.run_table import prints, run_table, telling_run
 from bot.report import Label, Report
 from classifiers.facts import Signature
+from classifiers.signatures.catalog import is_symptom
 from repro_runner.result import Boundary
 from repro_runner.search.changes import changes_url
 
@@ -20,13 +21,16 @@ def render_comment(
 ) -> str:
     """The comment's Markdown, or nothing when there is nothing useful to say."""
     suggested = [label for label in report.labels if _is_offered(label) and label.name not in present_labels]
-    findings = [*_diagnosis(report), *_conflicts(report), *_asks(report), *_similar(report), *_suggested(suggested)]
+    others = [*_conflicts(report), *_asks(report), *_similar(report), *_suggested(suggested)]
+    findings = [*_diagnosis(report), *others]
     if report.verdict != "not-run" and (asked or _is_news(report)):
         parts = [f"**{prose(report.reason)}**", *_evidence(report), *findings, *_folds(report)]
     elif waiting and report.verdict == "not-run":
         parts = [*findings, prose(report.reason), *_script_fold(report)]
-    elif findings:
+    elif any(each.strength == "message" and not is_symptom(each.id) for each in report.signatures[:1]):
         parts = findings
+    elif others and not _asks_too_early(report, others):
+        parts = others
     else:
         return "\n\n".join(report.remarks)
     return "\n\n".join([*parts, *report.remarks, _footer(report, commands, bool(suggested))])
@@ -36,6 +40,11 @@ def _is_news(report: Report) -> bool:
     """Whether the runs showed something that a reader can use."""
     is_seen = any(run.outcome in ("same-failure", "passed") or prints(run) for run in report.runs)
     return report.verdict != "inconclusive" or bool(report.change) or is_seen
+
+
+def _asks_too_early(report: Report, paragraphs: list[str]) -> bool:
+    """All that there is to say is a question that a run of the script may yet answer."""
+    return report.repro.can_run and report.verdict == "not-run" and paragraphs == list(_asks(report))
 
 
 def _is_offered(label: Label) -> bool:

@@ -5,24 +5,42 @@ from collections.abc import Sequence
 from classifiers.environment.packages import load_packages
 from classifiers.facts import Ask, Environment, Repro, Signature
 from classifiers.projects.registry import frameworks, project_named
+from classifiers.repro.cues import offers_repro
+from classifiers.text.blocks import Document
+from classifiers.text.lazy_regex import Pattern
 from classifiers.text.python import parse
 
 _NVIDIA_PARTS = ("gpu", "driver", "cuda", "cudnn")
 # Importing a broken install can itself crash, so these are asked without it.
 _IMPORT_MAY_FAIL = ("install-failure", "version-mismatch", "removed-api")
 _MOST_MISSING = 4
+_TEST = Pattern(
+    r"\btest_\w|\w_test\b|\b[Tt]est(?:s|ing)? (?:\w{1,12} ){0,3}(?:fail|flaky|crash)|\btest suite|\bCI\b"
+    r"|\b(?:[Ff]ail\w{0,4}|[Ff]laky|unit) tests?\b"
+)
+# A person can fetch a file or pass an argument, though the sandbox cannot.
+_ONLY_WE_LACK = ("generated data in place of the download", "fixed values in place of", "a version of")
 # For an issue that names no framework.
 _ANY_VERSIONS = Ask(topic="versions", request="The versions of the packages involved.", command="python -m pip list")
 
 
 def find_asks(
-    environment: Environment, repro: Repro, signatures: Sequence[Signature], *, shows_failure: bool = False
+    environment: Environment,
+    repro: Repro,
+    signatures: Sequence[Signature],
+    *,
+    shows_failure: bool = False,
+    document: Document | None = None,
 ) -> tuple[Ask, ...]:
-    first = signatures[0] if signatures and signatures[0].strength != "mentioned" else None
+    # A test of the project's own is the repro, and fails on the project's own builds.
+    if document and _TEST().search(document.title):
+        return ()
+    is_held = _holds_a_repro(repro, document)
+    first = signatures[0] if signatures and signatures[0].strength == "message" else None
     if first is None:
         # With no failure for a run to look for, a fragment is only an illustration. What does not parse may be prose.
-        is_unfinished = shows_failure and repro.status == "fragment" and repro.missing and not repro.links
-        return (_ask_for_rest(repro),) if is_unfinished and parse(repro.code or "") else ()
+        is_unfinished = shows_failure and repro.status == "fragment" and repro.missing and not is_held
+        return (_ask_for_rest(repro),) if is_unfinished and _was_meant_to_run(repro) else ()
     asks = []
     lacking = _lacking(environment, first.needs)
     if environment.library is None and any(map(_framework_of, lacking)):
@@ -30,7 +48,7 @@ def find_asks(
     # Python's version alone is worth a question only where it is all that the signature needs.
     elif lacking and (lacking != ["python"] or first.needs == ("python",)):
         asks.append(_ask_for_versions(lacking, environment, can_import=first.id not in _IMPORT_MAY_FAIL))
-    if "repro" in first.needs and not repro.links:
+    if "repro" in first.needs and not is_held:
         if repro.status == "fragment":
             asks.append(_ask_for_rest(repro))
         elif repro.status == "absent":
@@ -38,6 +56,22 @@ def find_asks(
                 Ask(topic="repro", request="A short script that shows the failure, with its imports and inputs.")
             )
     return tuple(asks)
+
+
+def _holds_a_repro(repro: Repro, document: Document | None) -> bool:
+    """One that a person could run: behind a link, with its data attached, or in another language."""
+    if repro.links or (repro.missing and all(gap.startswith(_ONLY_WE_LACK) for gap in repro.missing)):
+        return True
+    if document and repro.missing and all(gap.startswith("generated data") for gap in repro.missing):
+        return "://" in document.text
+    blocks = document.blocks if document and repro.status == "absent" else ()
+    return any(block.fence is not None and offers_repro(block.heading.lower()) for block in blocks)
+
+
+def _was_meant_to_run(repro: Repro) -> bool:
+    """It has an import of the reporter's own. Formulas and the library's source have none."""
+    added = sum(repair.startswith("added `") for repair in repro.repairs)
+    return (repro.code or "").count("import ") > added and parse(repro.code or "") is not None
 
 
 def _lacking(environment: Environment, needs: Sequence[str]) -> list[str]:

@@ -8,7 +8,6 @@ from classifiers.environment.packages import PLATFORM_PARTS, load_packages, main
 from classifiers.environment.versions import read_versions
 from classifiers.environment.wheels import read_wheels
 from classifiers.facts import Environment
-from classifiers.projects.registry import project_named
 from classifiers.text.blocks import Document
 
 
@@ -17,8 +16,8 @@ def read_environment(document: Document, package: str | None = None) -> Environm
     text, lines = document.text, split_lines(document)
     lowered = text.lower()
     with_title = f"{document.title.lower()}\n{lowered}"
-    library = project_named(package).framework if package else main_library(with_title)
-    versions = read_versions(load_packages(package), text, lowered, lines, package or library)
+    library = package or main_library(with_title)
+    versions = read_versions(load_packages(package), text, lowered, lines, library)
     failing = versions.failing
     wheels = read_wheels(lines, versions)
     gpu = read_gpu(lines) or unknown_gpu(text)

@@ -40,6 +40,7 @@ class Entry:
         self.causes = frozenset[str](fields.get("causes", ()))
         self.hides = frozenset[str](fields.get("hides", ()))
         self.in_passing: bool = fields.get("in_passing", False)
+        self.is_symptom: bool = fields.get("is_symptom", False)
         self.messages = Patterns(fields.get("messages", []), wraps=True)
         self.descriptions = Patterns(fields.get("descriptions", []), end=r"\b")
         self.unless = Patterns(fields.get("unless", []))
@@ -51,3 +52,7 @@ class Entry:
 def load_catalog() -> tuple[Entry, ...]:
     """Causes come before their consequences."""
     return tuple(Entry(fields) for fields in load_data(__file__, "catalog")["signature"])
+
+
+def is_symptom(signature_id: str) -> bool:
+    return any(entry.is_symptom for entry in load_catalog() if entry.id == signature_id)

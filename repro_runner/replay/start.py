@@ -7,6 +7,7 @@ from functools import partial
 from classifiers.candidates import Candidate
 from classifiers.facts import Repro
 from repro_runner.checks.kinds import check_of
+from repro_runner.checks.text.lines import lines_of
 from repro_runner.context import Context, together
 from repro_runner.job import Job
 from repro_runner.lab import BuiltEnvironment, NoIndexError, NoSandboxError, RunRequest
@@ -44,7 +45,10 @@ class Start:
     ) -> Run:
         """Runs again, repeating a pass as often as the failure's rate calls for."""
         attempts = attempts_to_clear(self.run) if self.run.failures else 1
-        return self.context.run(built, role, request, attempts=attempts, variation=variation).record
+        run = self.context.run(built, role, request, attempts=attempts, variation=variation)
+        known = (each.shows for each in self.result.runs if each.outcome == run.outcome)
+        lines = lines_of(run.execution)
+        return run.record.but(shows=next((line for line in known if line in lines), None))
 
     def ended(self, runs: Sequence[Run] = (), *notes: str, **findings: object) -> Result:
         """The result, with what a search adds to it."""

@@ -136,3 +136,7 @@ def test_a_guess_from_prose_waits_for_a_run_to_support_it():
     body = "```python\nimport jax\nprint(jax.numpy.ones(3))\n```\n\nIt hangs forever. jax 0.6.0"
     assert "Reads like" not in report(body).comment
     assert "Reads like" in report(body, Result(verdict="reproduced", reason="Reproduced.")).comment
+
+
+def test_a_signature_that_only_restates_the_log_gets_a_label_and_no_comment():
+    assert (report().comment, labels(report())) == ("", {"triage: segfault": "apply"})

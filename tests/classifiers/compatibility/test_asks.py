@@ -6,7 +6,7 @@ from classifiers.issue import Issue
 from classifiers.reading import read_issue
 
 RUNNABLE = Repro(status="runnable", code="import jax")
-FRAGMENT = Repro(status="fragment", code="def f(x): ...", missing=("a call to f, with inputs",))
+FRAGMENT = Repro(status="fragment", code="import jax\ndef f(x): ...", missing=("a call to f, with inputs",))
 JAX_REPORT = 'python -c "import jax; jax.print_environment_info()"'
 
 
@@ -107,3 +107,23 @@ def test_pythons_version_alone_is_asked_for_only_where_it_decides():
 def test_an_issue_that_names_no_framework_is_not_asked_about_jax():
     (ask,) = find_asks(Environment(), RUNNABLE, [signature("jax")])
     assert (ask.request, ask.command) == ("The versions of the packages involved.", "python -m pip list")
+
+
+CRASH = "\n\n```\nSegmentation fault (core dumped)\n```\n\njax 0.6.0, jaxlib 0.6.0, Python 3.12"
+
+
+@pytest.mark.parametrize(
+    ("title", "body"),
+    [
+        ("test_fold crashes", CRASH),
+        ("It crashes", "### Code to reproduce\n\n```cpp\nint main() { fold(); }\n```" + CRASH),
+        (
+            "It crashes",
+            "```python\nimport numpy\nprint(numpy.load('a.npy'))\n```\n[data](https://example.org/a)" + CRASH,
+        ),
+        ("The gap is wrong", "```python\ngap = primal(w) - dual(nu)\nprint(gap)\n```\nI expected 0.5 but got 0.25."),
+        ("It segfaults at times", "The process just dies."),
+    ],
+)
+def test_nothing_is_asked_for_that_the_issue_holds_or_on_a_guess(title, body):
+    assert [ask for ask in read_issue(Issue(title=title, body=body)).asks if ask.topic == "repro"] == []

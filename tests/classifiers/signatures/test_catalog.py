@@ -20,7 +20,7 @@ GPU_ONLY = {
     "gpu-not-detected",
     "nccl-failure",
 }
-FIELDS = {"id", "title", "advice", "needs", "causes", "hides", "in_passing"}
+FIELDS = {"id", "title", "advice", "needs", "causes", "hides", "in_passing", "is_symptom"}
 FIELDS |= {"messages", "descriptions", "unless", "hint", "case"}
 each_entry = pytest.mark.parametrize("entry", CATALOG, ids=IDS)
 
