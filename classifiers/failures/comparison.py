@@ -79,7 +79,7 @@ def quotes(text: str, message: str) -> bool:
 
 
 def compare_messages(reported: str, seen: str) -> Likeness:
-    for facts in (_libraries, _statuses, _codes, _missing_names):
+    for facts in (_libraries, _statuses, _codes, missing_names):
         if _conflict(facts(reported), facts(seen)):
             return "different"
     if _out_of_memory().search(reported) and _out_of_memory().search(seen):
@@ -169,7 +169,7 @@ def _codes(message: str) -> set[str]:
     return {*_code().findall(message), *_numbered_code().findall(message)}
 
 
-def _missing_names(message: str) -> set[str]:
+def missing_names(message: str) -> set[str]:
     return {name or key for name, key in _missing_name().findall(message.split("\n")[0])}
 
 

@@ -37,7 +37,7 @@ def find_mentions(
     complaints = {each.text for each in titled if each.role == "actual"}
     mentions = [each for each in mentions if each.role != "expected" or each.whole or each.text not in complaints]
     if not any(mention.role in _RIGHT for mention in mentions):
-        mentions += titled if any(mention.role in _RIGHT for mention in titled) else []
+        mentions += titled if any(mention.role in _RIGHT for mention in titled) or "True" in complaints else []
     return list(dict.fromkeys(_every_only_if_one(mentions)))[:_MOST_MENTIONS], prints
 
 

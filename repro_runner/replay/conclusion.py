@@ -4,6 +4,7 @@ from dataclasses import astuple
 
 from packaging.version import InvalidVersion, Version
 
+from classifiers.failures.comparison import missing_names
 from repro_runner.checks.artifacts import is_api_change
 from repro_runner.checks.check import ending_failures
 from repro_runner.checks.judgement import Event
@@ -131,10 +132,10 @@ def _about_latest(context: Context, evidence: Evidence, reported: EnvironmentRun
         doubt = _doubt_about_a_fix(context, reported, latest)
         return "reproduced" if doubt else "fixed", f"; {name} {run.summary}{f', but {doubt}' if doubt else ''}"
     if (cured := evidence.cured) and cured.outcome == "passed" and not _doubt_about_a_fix(context, reported, cured):
-        return (
-            "fixed",
-            f"; {cured.built.version} {cured.judgement.summary}, and {name} lacks something that the script uses",
-        )
+        story = f"; {cured.built.version} {cured.judgement.summary}"
+        if lost := _lost_subject(context, latest):
+            return "fixed", f"{story}, and {name} no longer has `{lost}`"
+        return "reproduced", f"{story}, so it was fixed by then; {name} cannot run the script"
     if run.event in (Event.UNJUDGED_VALUES, Event.WRONG_VALUES):
         # Its values changed, and "reproduced" would be as much a guess about that release as "fixed".
         return "inconclusive", f"; {name} prints other values, which could not be confirmed as right"
@@ -143,6 +144,13 @@ def _about_latest(context: Context, evidence: Evidence, reported: EnvironmentRun
         is_reworded = run.summary == reported.judgement.summary
         how = f"fails with another {run.summary}" if is_reworded else f"fails in another way ({run.summary})"
     return "reproduced", f"; {name} {how}, so a fix could not be checked"
+
+
+def _lost_subject(context: Context, latest: EnvironmentRun) -> str | None:
+    """The name that the latest release lacks, if the issue speaks of it: then the bug cannot have come back there."""
+    prose = f"{context.job.quotes.title} {context.job.quotes.said}".lower()
+    names = (name for each in ending_failures(latest.execution)[-1:] for name in missing_names(each.message))
+    return next((name for name in names if all(word in prose for word in name.lower().split("_"))), None)
 
 
 def _doubt_about_a_fix(context: Context, reported: EnvironmentRun, latest: EnvironmentRun) -> str | None:

@@ -38,7 +38,7 @@ class Start:
         sides = list(zip(built, result.runs, strict=False))
         failing = next((side for side in sides if side[1].outcome == "same-failure"), sides[0])
         passing = built[-1] if sides[-1][1].outcome == "passed" else cured
-        return cls(context, result, *failing, passing if result.verdict == "fixed" else None)
+        return cls(context, result, *failing, passing if result.verdict == "fixed" else cured)
 
     def rerun(
         self, built: BuiltEnvironment, role: Role, request: RunRequest | None = None, variation: str | None = None

@@ -16,7 +16,7 @@ from repro_runner.checks.text.quoting import Haystack
 
 _NOT_FINITE = {"nan", "inf"}
 _GROUP = re.compile(r"\([^()]{1,200}\)|\[[^\[\]]{1,200}\]")
-_MOST_EDITS = 60
+_MOST_EDITS, _LONG_LINE = 60, 4
 
 
 class Weighing:
@@ -59,6 +59,8 @@ class Weighing:
             return True
         if self._is_the_only_flip(edit):
             return self._was_quoted(edit)
+        if self._agrees_now(edit) and self._is_the_only_news(edit):
+            return True
         return self._was_quoted(edit) and (
             self._anywhere.has_line(edit.new) or self._agrees_now(edit) or self._is_named(edit)
         )
@@ -93,6 +95,12 @@ class Weighing:
         return is_flip and all(
             each.is_style or (each.gone, each.come) == (edit.gone, edit.come) for each in self._edits
         )
+
+    def _is_the_only_news(self, edit: Edit) -> bool:
+        """A long line that repeats another by no chance, where all else has only moved. That needs no quote."""
+        known = set(map(words, self._before))
+        others = (each for each in self._edits if each.new and not each.is_style)
+        return len(words(edit.new)) >= _LONG_LINE and all(words(each.new) in known for each in others)
 
     def _became_finite(self, edit: Edit) -> bool:
         gone, come = (words(" ".join(side)) for side in (edit.gone, edit.come))

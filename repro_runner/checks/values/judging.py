@@ -49,7 +49,7 @@ def _weigh(code: str, symptom: Symptom, stdout: str) -> Answer:
     if (finding := _first(quoted, paired)) != "unknown":
         return finding
     own = _first(
-        by_checks(script, output, broken),
+        "unknown" if _complains_of_true(symptom) else by_checks(script, output, broken),
         by_own_word(stdout, code),
         _by_right_output(code, symptom, stdout, expectation.view),
     )
@@ -82,6 +82,11 @@ def is_as_quoted(symptom: Symptom, stdout: str) -> bool:
     tolerance = Tolerance(near_zero=0)
     values = (value for mention in quoted for value in read_printed(mention.text).values[:20])
     return all(any(tolerance.close(value, other) for other in seen) for value in values)
+
+
+def _complains_of_true(symptom: Symptom) -> bool:
+    """Then a printed comparison is not there to hold."""
+    return any((each.role, each.text) == ("actual", "True") for each in symptom.mentions)
 
 
 def _first(*findings: Answer) -> Answer:

@@ -60,3 +60,8 @@ def test_a_change_that_nothing_shows_to_be_right(before, after, quotes):
 def test_another_style_of_printing_is_no_change(before, after):
     weighing = weigh(before, after, pasted=before, said=after)
     assert (weighing.changes(), weighing.mended()) == ([], None)
+
+
+def test_a_long_line_that_joins_its_twin_needs_no_quote_if_nothing_else_changes():
+    assert weigh("depth (z) 0 10\ndepth (depth) 0 10", "depth (z) 0 10\ndepth (z) 0 10").mended()
+    assert not weigh("depth (z) 0 10\ndepth (depth) 0 10\n7", "depth (z) 0 10\ndepth (z) 0 10\n8").mended()

@@ -74,3 +74,9 @@ def test_a_script_may_exit_1_to_say_that_the_bug_is_gone(project):
     project.release(*returning(2.5, 4.5))
     script = f"import sys\n{PRINTS}\nif widget.work() != 4.5:\n    sys.exit(0)\nsys.exit(1)"
     assert project.triage(report(script, None, "I expected 4.5 but got 2.5.")).verdict == "fixed"
+
+
+def test_a_comparison_that_the_title_complains_of_is_not_meant_to_hold(project):
+    project.release("zero, off, no = 0, False, 1", "zero, off, no = 0, None, 1")
+    session = ">>> import widget\n>>> widget.zero == widget.off\nTrue\n>>> widget.zero == widget.no\nFalse"
+    assert project.triage(report(session, None), title="zero == off returns True").verdict == "fixed"

@@ -95,12 +95,15 @@ def test_the_oldest_release_that_works_stands_in(project):
     assert result.notes == ("widget 1.1 stands in for the reported release.",)
 
 
-@pytest.mark.parametrize(("between", "verdict"), [(WORKS, "fixed"), (RAISES, "reproduced")])
-def test_where_the_latest_release_has_lost_the_api_the_fix_is_looked_for_in_between(project, between, verdict):
+@pytest.mark.parametrize(
+    ("between", "title", "verdict"),
+    [(WORKS, "`work` fails", "fixed"), (WORKS, "It fails", "reproduced"), (RAISES, "`work` fails", "reproduced")],
+)
+def test_where_the_latest_release_has_lost_the_api_the_fix_is_looked_for_in_between(project, between, title, verdict):
     project.release(RAISES, RAISES, RAISES, between, "", "", "")
-    result = project.triage(report())
+    result = project.triage(report(), title=title)
     assert result.verdict == verdict
-    assert ("1.3 passes" in result.reason) == (verdict == "fixed")
+    assert ("1.3 passes" in result.reason) == (between == WORKS)
 
 
 def test_a_release_that_is_asked_for_is_run_and_one_that_cannot_be_is_named(project):
