@@ -63,7 +63,7 @@ def test_an_exit_code_and_a_printed_message_do_not_make_a_signal(lab):
 
 
 def test_another_error_is_a_different_failure(lab):
-    result = execute(report("Segmentation fault", "import jax\njax.ShapeDtypeStruct()"), lab, quiet)
+    result = execute(report("Segmentation fault", "import jax\njax.numpy.ones(2) + jax.numpy.ones(3)"), lab, quiet)
     assert result.verdict == "different-failure"
     assert result.reason == f"The script fails on jax {OLD} with TypeError, which is not the reported failure."
 
