@@ -29,7 +29,7 @@ def render_comment(
         parts = [*findings, prose(report.reason), *_script_fold(report)]
     elif any(each.strength == "message" and not is_symptom(each.id) for each in report.signatures[:1]):
         parts = findings
-    elif others and not _asks_too_early(report, others):
+    elif others and (others != list(_asks(report)) or _is_worth_asking(report)):
         parts = others
     else:
         return "\n\n".join(report.remarks)
@@ -42,9 +42,9 @@ def _is_news(report: Report) -> bool:
     return report.verdict != "inconclusive" or bool(report.change) or is_seen
 
 
-def _asks_too_early(report: Report, paragraphs: list[str]) -> bool:
-    """All that there is to say is a question that a run of the script may yet answer."""
-    return report.repro.can_run and report.verdict == "not-run" and paragraphs == list(_asks(report))
+def _is_worth_asking(report: Report) -> bool:
+    """By itself, a question is worth a notification only for a script, which no version can make up for."""
+    return any(ask.topic == "repro" for ask in report.asks)
 
 
 def _is_offered(label: Label) -> bool:

@@ -40,7 +40,7 @@ def find_asks(
     if first is None:
         # With no failure for a run to look for, a fragment is only an illustration. What does not parse may be prose.
         is_unfinished = shows_failure and repro.status == "fragment" and repro.missing and not is_held
-        return (_ask_for_rest(repro),) if is_unfinished and _was_meant_to_run(repro) else ()
+        return (_ask_for_rest(repro),) if is_unfinished and _was_meant_to_run(repro, environment) else ()
     asks = []
     lacking = _lacking(environment, first.needs)
     if environment.library is None and any(map(_framework_of, lacking)):
@@ -68,10 +68,11 @@ def _holds_a_repro(repro: Repro, document: Document | None) -> bool:
     return any(block.fence is not None and offers_repro(block.heading.lower()) for block in blocks)
 
 
-def _was_meant_to_run(repro: Repro) -> bool:
-    """It has an import of the reporter's own. Formulas and the library's source have none."""
-    added = sum(repair.startswith("added `") for repair in repro.repairs)
-    return (repro.code or "").count("import ") > added and parse(repro.code or "") is not None
+def _was_meant_to_run(repro: Repro, environment: Environment) -> bool:
+    """The reporter wrote an import, and it uses the library. Formulas, its source and other languages do not."""
+    code, added = repro.code or "", sum(repair.startswith("added `") for repair in repro.repairs)
+    modules = project_named(environment.library).modules if environment.library else ("",)
+    return code.count("import ") > added and any(module in code for module in modules) and parse(code) is not None
 
 
 def _lacking(environment: Environment, needs: Sequence[str]) -> list[str]:

@@ -140,3 +140,8 @@ def test_a_guess_from_prose_waits_for_a_run_to_support_it():
 
 def test_a_signature_that_only_restates_the_log_gets_a_label_and_no_comment():
     assert (report().comment, labels(report())) == ("", {"triage: segfault": "apply"})
+
+
+def test_a_question_about_versions_alone_is_not_posted():
+    crash = report(f"In jax: https://gist.github.com/someone/{'0a' * 16}\n\n```\nSegmentation fault (core dumped)\n```")
+    assert ([ask.topic for ask in crash.asks], crash.comment) == (["versions"], "")

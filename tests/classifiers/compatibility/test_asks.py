@@ -122,6 +122,10 @@ CRASH = "\n\n```\nSegmentation fault (core dumped)\n```\n\njax 0.6.0, jaxlib 0.6
             "```python\nimport numpy\nprint(numpy.load('a.npy'))\n```\n[data](https://example.org/a)" + CRASH,
         ),
         ("The gap is wrong", "```python\ngap = primal(w) - dual(nu)\nprint(gap)\n```\nI expected 0.5 but got 0.25."),
+        (
+            "The jax model fails on a phone",
+            "```\nimport android.os.Bundle\nload(state)\n```\nIt raises `KeyError: 'weights'` on jax 0.6.0.",
+        ),
         ("It segfaults at times", "The process just dies."),
     ],
 )
