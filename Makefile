@@ -24,6 +24,7 @@ benchmarks: .venv/installed-dev
 	$(BIN)/python benchmarks/replay.py
 	$(BIN)/python benchmarks/reading.py
 	$(BIN)/python benchmarks/service.py
+	$(BIN)/python benchmarks/timing.py
 
 # Rewrites the pages and the schema that come from the source.
 docs: .venv/installed

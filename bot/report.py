@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field
 from classifiers.facts import Ask, Conflict, Environment, Kind, Repro, Signature
 from classifiers.learning.suggestions import SimilarIssue
 from classifiers.model import Model
-from repro_runner.result import Boundary, Change, Experiment, Run, Verdict
+from repro_runner.result import Boundary, Change, Experiment, Libraries, Run, Timing, Verdict
 
 
 class Label(Model):
@@ -36,6 +36,8 @@ class Report(Model):
     package: str | None
     notes: tuple[str, ...]
     change: Change | None
+    timing: Timing | None
+    libraries: Libraries | None
     first_bad: Boundary | None
     first_fixed: Boundary | None
     minimized: str | None

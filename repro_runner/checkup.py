@@ -13,6 +13,7 @@ from repro_runner.job import Limits
 from repro_runner.lab import NoIndexError, RunRequest
 from repro_runner.local_lab import LocalLab
 from repro_runner.sandbox.bubblewrap import find_bubblewrap
+from repro_runner.sandbox.gpus import Card, find_cards
 
 Status = Literal["ok", "note", "fail"]
 
@@ -24,14 +25,26 @@ import ctypes, socket
 assert [name for _, name in socket.if_nameindex() if name.startswith(("eth", "en", "wl"))] == [], "network is shared"
 assert ctypes.CDLL(None).unshare(0) == -1, "seccomp is off"
 """
-# Through the driver alone, so that no wheel is needed.
-MAKES_A_CONTEXT = """
-import ctypes, time
-cuda = ctypes.CDLL("libcuda.so.1")
-status = cuda.cuInit(0) or cuda.cuDevicePrimaryCtxRetain(ctypes.byref(ctypes.c_void_p()), 0)
-assert status == 0, f"CUDA error {status}"
-time.sleep(0.1)
+# As Triton and torch.compile do at run time.
+COMPILES = """
+import os, shutil, subprocess, sysconfig
+lacking = {
+    "a C compiler (gcc)": not shutil.which("gcc") and not shutil.which("clang"),
+    "a C++ compiler (g++)": not shutil.which("g++"),
+    "Python's headers (python3-dev)": not os.path.exists(sysconfig.get_config_var("INCLUDEPY") + "/Python.h"),
+    "ldconfig (libc-bin)": not os.path.exists("/sbin/ldconfig"),
+}
+if any(lacking.values()):
+    raise SystemExit("The sandbox lacks " + " and ".join(name for name in lacking if lacking[name]))
+subprocess.run(["g++", "-xc++", "-"], input=b"#include <vector>\\nint main() {}", check=True)
+subprocess.run("./a.out", check=True)
 """
+# What the failure names, and how to mend it.
+KERNEL_CURES = (
+    ("libcuda", "Put the folder of the driver's libcuda.so.1 on LD_LIBRARY_PATH."),
+    ("cuInit", "Check that this user may open /dev/nvidia*; `nvidia-modprobe -u -c 0` makes any that is missing."),
+    ("cuModuleLoadData", "The driver's libnvidia-ptxjitcompiler must lie beside libcuda.so.1."),
+)
 
 
 @dataclass(frozen=True)
@@ -43,7 +56,14 @@ class Finding:
 
 
 def check_machine(lab: LocalLab) -> Iterator[Finding]:
-    checks = {"sandbox": _sandbox, "gpu": _gpu, "index": _index, "disk": _disk, "python": _pythons}
+    checks = {
+        "sandbox": _sandbox,
+        "gpu": _gpu,
+        "compiler": _compilers,
+        "index": _index,
+        "disk": _disk,
+        "python": _pythons,
+    }
     for topic, check in checks.items():
         try:
             yield Finding(topic, *check(lab))
@@ -66,20 +86,40 @@ def _sandbox(lab: LocalLab) -> tuple[Status, str]:
 
 
 def _gpu(lab: LocalLab) -> tuple[Status, str]:
-    if not (gpus := lab.gpus()):
+    if not (cards := find_cards()):
         if Path("/dev/nvidiactl").exists():
             return "fail", "There is an NVIDIA driver but no GPU answers. Check `nvidia-smi` and CUDA_VISIBLE_DEVICES."
         return "note", "No NVIDIA GPU, so scripts run on the CPU. In Docker, pass `--gpus all`."
-    found = f"{', '.join(gpu.name for gpu in gpus)}, driver {gpus[0].driver}"
-    execution = lab.sandbox.run(lab.builder.own.runtime, RunRequest(MAKES_A_CONTEXT, "gpu", Limits()))
+    if faults := keep_working_gpus(lab):
+        return "fail", " ".join(faults)
+    found = f"{', '.join(card.gpu.name for card in cards)}, driver {cards[0].gpu.driver}"
+    return "ok", f"{found}. A kernel ran on {'each' if len(cards) > 1 else 'it'} in the sandbox."
+
+
+def keep_working_gpus(lab: LocalLab) -> list[str]:
+    """Leaves the lab only the GPUs that can run a kernel in the sandbox, and says what is wrong with each other one."""
+    faults = {card: card.obstacle or _kernel_fault(lab, card) for card in find_cards()}
+    lab.sandbox.cards = tuple(card for card, fault in faults.items() if not fault)
+    return [f"{card.gpu.name} ({card.uuid[:12]}) cannot be used. {fault}" for card, fault in faults.items() if fault]
+
+
+def _kernel_fault(lab: LocalLab, card: Card) -> str | None:
+    request = RunRequest("import runpy; runpy.run_path('/sandbox/inside/launch_kernel.py')", "gpu", Limits())
+    execution = lab.sandbox.on(card).run(lab.builder.own.runtime, request)
     if execution.exit_code != 0:
-        return "fail", (
-            f"{found}, but CUDA does not start in the sandbox ({execution.signal or _last_line(execution.stderr)}). "
-            "Put libcuda.so.1 on LD_LIBRARY_PATH, and run `nvidia-modprobe -u -c 0` if /dev/nvidia-uvm is missing."
-        )
+        complaint = execution.signal or execution.limit or _last_line(execution.stderr)
+        cure = next((cure for sign, cure in KERNEL_CURES if sign in complaint), "Check it with `nvidia-smi -q`.")
+        return f"No kernel runs on it in the sandbox ({complaint}). {cure}"
     if execution.device != "gpu":
-        return "fail", f"{found}, but this kernel does not show which process uses it, so runs would count as CPU runs."
-    return "ok", f"{found}. CUDA starts in the sandbox."
+        return "This kernel does not show which process uses it, so runs would count as CPU runs."
+    return None
+
+
+def _compilers(lab: LocalLab) -> tuple[Status, str]:
+    execution = lab.sandbox.run(lab.builder.own.runtime, RunRequest(COMPILES, "cpu", Limits()))
+    if execution.exit_code != 0:
+        return "note", f"{_last_line(execution.stderr)}, so Triton and torch.compile cannot run."
+    return "ok", "A C++ program was built and run in the sandbox, as Triton and torch.compile need."
 
 
 def _index(lab: LocalLab) -> tuple[Status, str]:

@@ -12,7 +12,7 @@ from classifiers.projects.registry import gathered
 from classifiers.symptom.symptom import Symptom
 from repro_runner.checks.judgement import Judgement
 from repro_runner.checks.kinds import check_for, check_of
-from repro_runner.devices import device_for
+from repro_runner.devices import device_for, gpus_wanted
 from repro_runner.job import Job
 from repro_runner.lab import BuildError, BuiltEnvironment, Execution, Lab, Progress, RunRequest
 from repro_runner.result import Outcome, Role, Run
@@ -116,7 +116,7 @@ class Context:
         merged = {**theirs, **ours}
         for name in ours.keys() & theirs.keys() & set(gathered("appended_variables")):
             merged[name] = f"{theirs[name]} {ours[name]}"
-        return RunRequest(script or self.check.script, self.device, self.job.limits, merged)
+        return RunRequest(script or self.check.script, self.device, self.job.limits, merged, gpus=gpus_wanted(self.job))
 
     def run(
         self,
@@ -148,7 +148,8 @@ class Context:
 
     def side_by_side(self, tasks: Sequence[Callable[[], T]]) -> list[T]:
         """Runs at once, unless they would compete for the very thing that the report is about."""
-        is_about_time = self.check.symptom.intermittent or self.check.symptom.is_a_hang
+        symptom = self.check.symptom
+        is_about_time = symptom.intermittent or symptom.is_a_hang or symptom.slowdown
         if self.device == "gpu" or is_about_time or "out-of-memory" in self.job.signatures:
             return [task() for task in tasks]
         return together(tasks)

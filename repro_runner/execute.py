@@ -20,6 +20,8 @@ def execute(job: Job, lab: Lab, progress: Progress) -> Result:
         return start.result
     if job.task == "experiment":
         return experiment(start)
+    if job.task == "minimize" and job.symptom.slowdown:
+        return start.ended((), "A slowdown is not minimised: each step would take many timed runs.")
     if start.run.outcome == "same-failure" and start.result.verdict in ("reproduced", "fixed"):
         return bisect(start) if job.task == "bisect" else minimize(start)
     search = "Bisecting" if job.task == "bisect" else "Minimising"

@@ -19,7 +19,7 @@ Task = Literal["replay", "experiment", "bisect", "minimize", "watch"]
 """`watch` is a replay after a new release. Each of the others is a replay and then that search."""
 DeviceChoice = Literal["auto", "cpu", "gpu"]
 
-FEATURES: tuple[str, ...] = ("refs", "own-test")
+FEATURES: tuple[str, ...] = ("refs", "own-test", "several-gpus", "timing")
 """What a runner of this release can do and the first release's could not. A name is never dropped or reused."""
 _SET_UP = {"working", "gpu", "device_count", "platform", "machine", "uncertain"}
 
@@ -97,7 +97,7 @@ class Job(Model):
     @property
     def features(self) -> frozenset[str]:
         """The `FEATURES` without which a runner would get this job wrong, since it ignores the fields that it lacks."""
-        needed = {"refs": self.refs, "own-test": self.symptom.script_is_a_test}
+        needed = {"refs": self.refs, "own-test": self.symptom.script_is_a_test, "timing": self.symptom.slowdown}
         return frozenset(name for name, is_needed in needed.items() if is_needed)
 
     @property

@@ -127,6 +127,12 @@ class RunRequest:
     """File name patterns, such as `libnvrtc.so*`, to hide from the script."""
     collect: str | None = None
     """A pattern under the scratch folder, whose text files come back up to a cap."""
+    gpus: int = 1
+    """How many a GPU run gets, as far as the lab has them."""
+    is_timed: bool = False
+    library_folders: tuple[str, ...] = ()
+    """Patterns under the package folders, such as `nvidia/*/lib`, to put on the loader's path."""
+    traces_libraries: bool = False
 
 
 @dataclass(frozen=True)
@@ -146,6 +152,8 @@ class Execution:
     files: Mapping[str, str] = field(default_factory=dict)
     last_output_at: float = 0.0
     """Seconds from its start."""
+    loader_log: str = ""
+    """If libraries were traced, the lines of glibc's loader that name a search or a load. The script can forge it."""
 
     @property
     def was_cut(self) -> bool:

@@ -9,6 +9,7 @@ from classifiers.symptom.symptom import Symptom
 Device = Literal["cpu", "gpu"]
 Verdict = Literal["reproduced", "fixed", "not-reproduced", "different-failure", "inconclusive", "not-run"]
 Outcome = Literal["passed", "same-failure", "other-failure", "unjudged", "limit", "broken-environment"]
+Measure = Literal["time", "host memory", "device memory"]
 Role = Literal["reported", "latest", "control", "search", "experiment"]
 
 
@@ -61,6 +62,26 @@ class Experiment(Model):
     """What to paste to try it."""
 
 
+class Libraries(Model):
+    """The CUDA libraries of a run that failed in one of them."""
+
+    loaded: dict[str, str]
+    """Each file's folder: a relative one is within site-packages."""
+    missing: tuple[str, ...]
+    """Looked for and not found. Many are optional."""
+    needed: dict[str, str] = {}
+    """Those of them that a run loaded, from this folder, as it passed."""
+
+
+class Timing(Model):
+    """The slow revision's cost over the fast one's, with a 99% confidence interval."""
+
+    ratio: float
+    low: float
+    high: float
+    measure: Measure = "time"
+
+
 class Result(Model):
     format: Literal[1] = 1
     verdict: Verdict
@@ -82,6 +103,8 @@ class Result(Model):
     """The script that was run, where that is not the job's as it stood."""
     helpers: tuple[str, ...] = ()
     """Modules that had to be installed besides."""
+    timing: Timing | None = None
+    libraries: Libraries | None = None
 
 
 def not_run(reason: str) -> Result:

@@ -7,6 +7,7 @@ from bot.comment.run_table import prints, run_table, telling_run
 from bot.report import Label, Report
 from classifiers.facts import Signature
 from classifiers.signatures.catalog import is_symptom
+from classifiers.signatures.matching import signatures_in_log
 from repro_runner.result import Boundary
 from repro_runner.search.changes import changes_url
 
@@ -37,9 +38,11 @@ def render_comment(
 
 
 def _is_news(report: Report) -> bool:
-    """Whether the runs showed something that a reader can use."""
-    is_seen = any(run.outcome in ("same-failure", "passed") or prints(run) for run in report.runs)
-    return report.verdict != "inconclusive" or bool(report.change) or is_seen
+    """Whether the runs showed something that a reader can use. A pass that proves nothing is not that."""
+    outcomes = {run.role: run.outcome for run in report.runs}
+    has_mended = outcomes.get("reported") == "other-failure" and outcomes.get("latest") == "passed"
+    is_seen = any(run.outcome == "same-failure" or (run.outcome == "unjudged" and prints(run)) for run in report.runs)
+    return report.verdict != "inconclusive" or bool(report.change or report.timing) or is_seen or has_mended
 
 
 def _is_worth_asking(report: Report) -> bool:
@@ -92,10 +95,11 @@ def _diagnosis(report: Report) -> Iterator[str]:
 
 
 def _is_supported(signature: Signature, report: Report) -> bool:
-    """A guess from prose is worth a reader's time only once a run has shown the failure."""
-    return signature.strength == "message" or (
-        signature.strength == "described" and report.verdict in ("reproduced", "fixed")
-    )
+    """A guess from prose needs a run that shows it. Beside a run that failed, a name for the symptom adds nothing."""
+    if report.verdict not in ("reproduced", "fixed"):
+        return signature.strength == "message"
+    shown = (signatures_in_log(run.output) for run in report.runs if run.outcome == "same-failure")
+    return not is_symptom(signature.id) and (signature.strength == "message" or signature.id in next(shown, ()))
 
 
 def _with_evidence(signature: Signature) -> str:
@@ -138,6 +142,9 @@ def _folds(report: Report) -> Iterator[str]:
     if run := telling_run(report) or next(iter(report.runs), None):
         listing = "\n".join(f"{name} {version}" for name, version in sorted(run.versions.items()))
         yield _fold("Environment of the run", block(listing, limit=3000))
+        if libraries := report.libraries:
+            rows = [*libraries.loaded.items(), *((name, "not found") for name in libraries.missing)]
+            yield _fold("CUDA libraries of the run", block("\n".join(map(": ".join, rows)), limit=4000))
         if run.output.strip():
             yield _fold("Log", block(run.output))
 

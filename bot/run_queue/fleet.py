@@ -2,6 +2,7 @@
 
 A GPU runner takes any job. A CPU runner takes a GPU report only once no GPU runner has been online for a while:
 a failure on the CPU is still a reproduction, and a pass there is called inconclusive.
+Likewise a report about several GPUs waits for a runner with that many, or else with as many as any has.
 No runner gets a job that calls for a feature which it has not named.
 """
 
@@ -13,13 +14,15 @@ from sqlalchemy import Connection, select, update
 from bot.database.settings import DatabaseSettings
 from bot.database.tables import run_jobs, runners, upsert
 from bot.runner.protocol import Machine
-from repro_runner.devices import wants_gpu
+from repro_runner.devices import gpus_wanted, wants_gpu
 from repro_runner.job import Job
 
 
 def need_of(job: Job) -> str:
+    """As in `prefers-gpu:4+refs`: the device, how many if not one, and the features."""
     device = "gpu" if job.device == "gpu" else "prefers-gpu" if wants_gpu(job) else "any"
-    return "+".join([device, *sorted(job.features)])
+    count = f":{gpus_wanted(job)}" if wants_gpu(job) and gpus_wanted(job) > 1 else ""
+    return "+".join([device + count, *sorted(job.features)])
 
 
 def queued_needs(connection: Connection) -> Sequence[str]:
@@ -40,13 +43,14 @@ class Runner:
 @dataclass(frozen=True)
 class Fleet:
     runners: tuple[Runner, ...]
-    expects_gpu: bool
-    """A GPU runner is online, or was so lately that it is worth waiting for."""
+    expected_gpus: int
+    """The most that one run can get on a runner that is online, or was so lately that it is worth waiting for."""
 
     def fits(self, runner: Runner | Machine, need: str) -> bool:
-        device, *features = need.split("+")
-        has_device = bool(runner.gpus) or device == "any" or (device == "prefers-gpu" and not self.expects_gpu)
-        return has_device and set(features) <= set(runner.features)
+        devices, *features = need.split("+")
+        device, _, count = devices.partition(":")
+        least = 0 if device == "any" else max(min(int(count or 1), self.expected_gpus), device == "gpu")
+        return _gpus_for_a_run(runner) >= least and set(features) <= set(runner.features)
 
     def serves(self, need: str) -> bool:
         return any(runner.online and self.fits(runner, need) for runner in self.runners)
@@ -59,7 +63,12 @@ def read_fleet(connection: Connection, settings: DatabaseSettings, now: float) -
         for row in connection.execute(select(runners).order_by(runners.c.name, runners.c.host))
     )
     expected_since = online_since - settings.gpu_wait_minutes * 60
-    return Fleet(known, expects_gpu=any(runner.gpus and runner.seen_at >= expected_since for runner in known))
+    expected = (_gpus_for_a_run(runner) for runner in known if runner.seen_at >= expected_since)
+    return Fleet(known, expected_gpus=max(expected, default=0))
+
+
+def _gpus_for_a_run(runner: Runner | Machine) -> int:
+    return len(runner.gpus if "several-gpus" in runner.features else runner.gpus[:1])
 
 
 def record_runner(connection: Connection, name: str, machine: Machine, now: float) -> None:

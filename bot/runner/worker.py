@@ -114,7 +114,7 @@ class Worker:
 
 def open_worker(source: JobSource, home: Path, stop: threading.Event) -> Worker:
     """A worker that runs jobs in this machine's lab, within this machine's limits."""
-    from repro_runner.checkup import check_machine
+    from repro_runner.checkup import check_machine, keep_working_gpus
     from repro_runner.execute import execute
     from repro_runner.local_lab import open_lab
     from repro_runner.settings import RunnerSettings
@@ -125,6 +125,8 @@ def open_worker(source: JobSource, home: Path, stop: threading.Event) -> Worker:
     sandbox = next(finding for finding in check_machine(lab) if finding.topic == "sandbox")
     if sandbox.status == "fail":
         raise TriageError(sandbox.text)
+    for fault in keep_working_gpus(lab):
+        log.warning("%s", fault)
 
     def execute_here(job: Job, progress: Progress) -> Result:
         return execute(job.model_copy(update={"limits": job.limits.tightened(limits)}), lab, progress)

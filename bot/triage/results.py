@@ -47,6 +47,7 @@ def _joined(lead: Result, task: Task, other: Result) -> Result:
         update={
             "minimized": lead.minimized or other.minimized,
             "first_bad": lead.first_bad or other.first_bad,
+            "libraries": lead.libraries or (other.libraries if agrees else None),
             "experiments": lead.experiments or (other.experiments if agrees else ()),
             "notes": tuple(dict.fromkeys(lead.notes + other.notes)) if agrees else lead.notes,
         }

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from classifiers.compatibility.requirements import Number, load_requirements
 from classifiers.compatibility.stack import Stack
-from classifiers.environment.gpus import compute_capability
 from classifiers.facts import Conflict
 
 _CUDA_FOLDER = re.compile(r"cuda|cudnn", re.IGNORECASE)
@@ -57,8 +56,7 @@ def _to_cuda_12(stack: Stack) -> str:
 
 
 def check_architecture(stack: Stack) -> Iterator[Conflict]:
-    gpu, toolkit = stack.environment.gpu, _toolkit(stack)
-    capability = Number.parse(compute_capability(gpu)) if gpu and stack.is_sure_of("gpu") else None
+    capability, toolkit = stack.capability, _toolkit(stack)
     if not capability or not toolkit:
         return
     requirements = load_requirements()
@@ -90,6 +88,7 @@ def check_cudnn(stack: Stack) -> Iterator[Conflict]:
     major = stack.wheels or getattr(_toolkit(stack), "major", None)
     wheel = f"nvidia-cudnn-cu{major}" if major in load_requirements().cuda else None
     in_use = stack.environment.cuda_libraries == "local" or stack.version("nvidia-cudnn-cu12") == loaded
+    floor = load_requirements().cudnn
     if built and (loaded.major != built.major or Number(".".join(map(str, loaded.parts[:2]))).is_before(built)):
         yield _cudnn_conflict(f"cuDNN {loaded} is loaded, but the library was built against {built}.", built, wheel)
     elif not built and release and stack.wheels == 12 and in_use and loaded.is_before(release.cudnn):
@@ -97,6 +96,13 @@ def check_cudnn(stack: Stack) -> Iterator[Conflict]:
             f"The CUDA 12 wheels of jax {release.version} need cuDNN {release.cudnn} or later, and cuDNN is {loaded}."
         )
         yield _cudnn_conflict(problem, Number(release.cudnn), wheel)
+    elif in_use and stack.needs_old_cudnn and not loaded.is_before(floor.release):
+        yield Conflict(
+            id="cudnn-too-new",
+            problem=f"cuDNN {loaded} needs compute capability {floor.capability}, not {stack.capability}.",
+            fix=f"Install a cuDNN before {floor.release}.",
+            command=f'pip install "{floor.cap}"' if major == 12 else None,
+        )
     elif _uses_jax(stack) and loaded.parts[:3] == (9, 10, 0) and not (built and built.parts[:3] == (9, 10, 0)):
         problem = "cuDNN 9.10.0 is not binary compatible with other releases; JAX needs to be built against it."
         yield _cudnn_conflict(problem, Number("9.10.1"), wheel)
@@ -125,7 +131,8 @@ def check_library_path(stack: Stack) -> Iterator[Conflict]:
 
 def check_wheels(stack: Stack) -> Iterator[Conflict]:
     wheels, release, platform = stack.wheels, stack.release, stack.environment.platform
-    if wheels and release and wheels not in release.cuda:
+    # A release that is not listed may have wheels for a later CUDA.
+    if wheels and release and wheels not in release.cuda and release.version in load_requirements().releases:
         yield Conflict(
             id="no-such-wheels",
             problem=f"jax {release.version} has no wheels for CUDA {wheels}.",

@@ -16,8 +16,7 @@ def check_jaxlib(stack: Stack) -> Iterator[Conflict]:
     jax, jaxlib = stack.exact("jax"), stack.exact("jaxlib")
     if not jax or not jaxlib:
         return
-    is_known = stack.release or (jax.is_before(load_requirements().newest) and not jax.is_before(_REFUSES_NEWER_JAXLIB))
-    if is_known and jax.is_before(jaxlib):
+    if not jax.is_before(_REFUSES_NEWER_JAXLIB) and jax.is_before(jaxlib):
         yield Conflict(
             id="jaxlib-too-new",
             problem=f"jaxlib {jaxlib} is newer than jax {jax}, which refuses it at import.",
@@ -60,7 +59,7 @@ def _mismatched_partner(stack: Stack, plugin: Number) -> str | None:
     jaxlib, release = stack.exact("jaxlib"), stack.release
     if jaxlib == plugin:
         return None
-    if jaxlib and str(jaxlib) in load_requirements().releases and not jaxlib.is_before(_REFUSES_OTHER_PLUGIN):
+    if jaxlib and not jaxlib.is_before(_REFUSES_OTHER_PLUGIN):
         return f"jaxlib {jaxlib}"
     # Before that, jax itself installed any plugin in the range that it allowed for jaxlib.
     if release and (plugin.is_before(release.jaxlib) or Number(release.version).is_before(plugin)):

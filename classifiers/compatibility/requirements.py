@@ -1,7 +1,7 @@
 """What releases of jax and CUDA require, from requirements.toml."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, Self
 
@@ -57,16 +57,34 @@ class CudaMajor:
 
 
 @dataclass(frozen=True, slots=True)
+class CudnnFloor:
+    release: str
+    capability: str
+
+    @property
+    def cap(self) -> str:
+        """The requirement that keeps an older GPU working."""
+        return f"nvidia-cudnn-cu12<{self.release}"
+
+
+@dataclass(frozen=True, slots=True)
 class Requirements:
     releases: dict[str, JaxRelease]
     """Oldest first."""
     yanked: frozenset[str]
     cuda: dict[int, CudaMajor]
+    cudnn: CudnnFloor
     first_toolkit: dict[int, str]
 
     @property
     def newest(self) -> str:
         return next(reversed(self.releases))
+
+    def release(self, version: Number | None) -> JaxRelease | None:
+        """Minimums only rise, so those of the newest that is listed hold for any later one."""
+        if version and Number(self.newest).is_before(version):
+            return replace(self.releases[self.newest], version=str(version))
+        return self.releases.get(str(version))
 
 
 @cache
@@ -81,5 +99,6 @@ def load_requirements() -> Requirements:
         releases=releases,
         yanked=frozenset(data["yanked"]),
         cuda={int(major): CudaMajor(**entry) for major, entry in data["cuda"].items()},
+        cudnn=CudnnFloor(**data["cudnn"]),
         first_toolkit={int(family): toolkit for family, toolkit in data["first_toolkit"].items()},
     )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from classifiers.compatibility.requirements import JaxRelease, Number, load_requirements
+from classifiers.environment.gpus import compute_capability
 from classifiers.facts import Environment
 
 _SELF_CONTAINED = "0.4.30"
@@ -29,13 +30,22 @@ class Stack:
 
     @property
     def release(self) -> JaxRelease | None:
-        return load_requirements().releases.get(str(self.exact("jax")))
+        return load_requirements().release(self.exact("jax"))
 
     @property
     def wheels(self) -> int | None:
         """The CUDA major of JAX's wheels."""
         flavour = self.environment.cuda_wheels
         return int(flavour.removeprefix("cuda")) if flavour and self.is_sure_of("cuda_wheels") else None
+
+    @property
+    def capability(self) -> Number | None:
+        gpu = self.environment.gpu
+        return Number.parse(compute_capability(gpu)) if gpu and self.is_sure_of("gpu") else None
+
+    @property
+    def needs_old_cudnn(self) -> bool:
+        return bool(self.capability and self.capability.is_before(load_requirements().cudnn.capability))
 
     @property
     def may_use_cuda(self) -> bool:
@@ -49,7 +59,7 @@ class Stack:
         It keeps `version` if that can still be installed whole from the package index, and otherwise takes the latest.
         """
         requirements = load_requirements()
-        release = requirements.releases.get(version or "")
+        release = requirements.release(Number.parse(version))
         major = cuda or self.wheels or (12 if self.environment.device == "gpu" else None)
         if release is None or version in requirements.yanked or Number(release.version).is_before(_SELF_CONTAINED):
             release = None
@@ -58,4 +68,5 @@ class Stack:
         extra = "[tpu]" if self.environment.device == "tpu" else ""
         if major:
             extra = f"[cuda{major}-local]" if self.environment.cuda_libraries == "local" else f"[cuda{major}]"
-        return f'pip install "jax{extra}=={release.version}"' if release else f'pip install -U "jax{extra}"'
+        cap = f' "{requirements.cudnn.cap}"' if extra == "[cuda12]" and self.needs_old_cudnn else ""
+        return (f'pip install "jax{extra}=={release.version}"' if release else f'pip install -U "jax{extra}"') + cap

@@ -61,6 +61,8 @@ class Project:
     """Whether it is installed for any script that imports it."""
     needs: Sequence[str] = ()
     """Other packages that are installed and smoke-tested with it, besides its framework."""
+    undeclared: Sequence[str] = ()
+    """What some of its releases need and do not ask for, since `python -m venv` used to bring it."""
     oldest: str = "0"
     """The first release that works with wheels from the index."""
     smoke: str = ""
@@ -72,7 +74,8 @@ class Project:
     gpu_only: Sequence[str] = ()
     """Paths under site-packages that a CPU run must not see."""
     cuda: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    """For each flavour of CUDA wheels: the `extra` that brings it, the release `since` which, and its `plugins`."""
+    """For each flavour of CUDA wheels: the releases `since` and `before` which it has them, less any that are `broken`;
+    the `extra` that brings them, unless they come unasked; and its `plugins`."""
 
     # How a run of it is varied.
     eager_variables: Mapping[str, str] = field(default_factory=dict)
@@ -85,6 +88,10 @@ class Project:
     """Variables that choose its device."""
     cpu_devices: Mapping[str, str] = field(default_factory=dict)
     """The variables that split the CPU into `{}` devices."""
+    finish: str = ""
+    """An expression that waits for the work that it has queued, so that a timing holds all of it."""
+    device_peak: str = ""
+    """An expression for the most bytes that it has held on the GPU."""
     screen_repairs: Sequence[Mapping[str, str]] = ()
     """What stands in for a screen: a `name`, words that the `script` and perhaps the `log` hold, and an `opening` or an
     `ending` for the script. Without `log`, it is tried where a reported error did not show."""

@@ -13,6 +13,7 @@ from classifiers.symptom import complaints, described_errors
 from classifiers.symptom.errors import Errors, find_errors, wished_error, with_deaths
 from classifiers.symptom.mentions import find_mentions, promised_output, shows_values
 from classifiers.symptom.passages import Passage, passages
+from classifiers.symptom.slowdown import read_slowdown
 from classifiers.symptom.symptom import Guess, QuotedValue, Symptom
 from classifiers.symptom.wording import RoleReader
 from classifiers.text.blocks import Document
@@ -61,6 +62,13 @@ def read_symptom(
         return Symptom(script_is_a_test=repro.origin != "reporter")
     is_plain_failure = any(each.message or each.kind == "signal" for each in failures)
     is_plain_failure &= not complaints.names_wrong_values(report.lowered[0])
+    # A maintainer's script says by itself whether it is too slow.
+    if (
+        not failures
+        and repro.origin == "reporter"
+        and (slowdown := read_slowdown(document, report.lowered, signatures))
+    ):
+        return Symptom(slowdown=slowdown, pass_in_doubt=_is_other_code(report))
     if is_plain_failure:
         mentions, prints = promised_output(report.passages, repro, report.roles), 0
     else:

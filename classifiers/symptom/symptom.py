@@ -37,6 +37,21 @@ class Contrast(Model):
     right: dict[str, int]
 
 
+class Slowdown(Model):
+    """A release is said to take more time or memory than an earlier one. The versions here may not be releases."""
+
+    of: Literal["time", "memory"] = "time"
+    factor: float | None = None
+    fast: str | None = None
+    slow: str | None = None
+    since: str | None = None
+    """The first slow release."""
+    named: tuple[str, ...] = ()
+    """Every version in the reporter's sentences."""
+    timed: tuple[str, ...] = ()
+    """The statements that the reporter ran under `%timeit`."""
+
+
 class Symptom(Model):
     """What the reporter says happens, and what should: all that a run is judged against."""
 
@@ -57,6 +72,7 @@ class Symptom(Model):
     """The way of running the script that is said to give other values."""
     should_raise: str | None = None
     """The exception that the script ought to raise. Empty for any."""
+    slowdown: Slowdown | None = None
     intermittent: bool = False
     guessed: tuple[Guess, ...] = ()
     """What a repair of the script had to guess at, so that a new error may be ours."""

@@ -16,6 +16,7 @@ class Event(Enum):
     WRONG_VALUES = auto()
     UNJUDGED_VALUES = auto()
     NOTHING_TO_FIND = auto()
+    COST = auto()
     OTHER = auto()
 
 
@@ -49,4 +50,5 @@ WRONG_VALUES = Judgement("same-failure", "wrong values", Event.WRONG_VALUES)
 UNJUDGED_VALUES = Judgement("unjudged", "values not judged", Event.UNJUDGED_VALUES)
 FAILED_ASSERTION = Judgement("same-failure", "fails its own assertion", Event.FAILED_ASSERTION)
 NOTHING_TO_FIND = Judgement("unjudged", "runs to its end", Event.NOTHING_TO_FIND)
+COST = Judgement("unjudged", "runs to its end", Event.COST)
 CUT_OUTPUT = Judgement("unjudged", "prints more than is kept")

@@ -8,7 +8,15 @@ from classifiers.failures.failure import Failure
 from classifiers.failures.logs import find_warnings
 from classifiers.symptom.symptom import QuotedValue, Symptom
 from repro_runner.checks.check import Check, ending_failures, judged_as
-from repro_runner.checks.judgement import CUT_OUTPUT, NOTHING_TO_FIND, PASSES, UNJUDGED_VALUES, WRONG_VALUES, Judgement
+from repro_runner.checks.judgement import (
+    COST,
+    CUT_OUTPUT,
+    NOTHING_TO_FIND,
+    PASSES,
+    UNJUDGED_VALUES,
+    WRONG_VALUES,
+    Judgement,
+)
 from repro_runner.checks.script import read_script
 from repro_runner.checks.text.lines import error_line, lines_of, masked, skeletons
 from repro_runner.checks.values.judging import has_expectation, is_as_quoted, judge_values, oriented
@@ -21,6 +29,8 @@ def check_for(job: Job) -> Check:
 
 
 def check_of(script: str, symptom: Symptom) -> Check:
+    if symptom.slowdown:
+        return CostCheck(script, symptom)
     if symptom.contrast:
         return TextCheck(script, symptom)
     if symptom.should_raise is not None and not symptom.failure:
@@ -48,6 +58,13 @@ class ErrorCheck(Check):
         named = [failure.name for failure in self.symptom.failures[:1] if not failure.message]
         shown = [warning for warning in find_warnings(execution.stderr) if warning.name in named]
         return self.symptom.but(failure=shown[0]) if shown else self.symptom
+
+
+class CostCheck(Check):
+    """The report is of more time or memory, which no one run can show. `cost/` compares runs on two revisions."""
+
+    def _judge_ending(self, execution: Execution) -> Judgement:
+        return _odd_exit(execution, may_be_an_answer=False) or COST
 
 
 class TextCheck(Check):

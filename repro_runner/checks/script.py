@@ -45,6 +45,8 @@ class Script:
     """It ends by asserting that two things agree, so that running to the end means right values."""
     exits_either_way: bool = False
     """It ends by choosing between two exit codes."""
+    only_imports: bool = False
+    """It imports whole packages and no more, which fails only where an installation is broken."""
     leans_on_surroundings: bool = False
     """It reads a variable, an argument, its input or the terminal, or starts a program."""
 
@@ -65,6 +67,7 @@ def read_script(code: str) -> Script:
             has_asserts=bool(checks),
             is_a_test=bool(checks) and _at(checks[-1]) > max(prints, default=(0, 0)) and _asserts_agreement(checks[-1]),
             exits_either_way=bool(_EXITS_EITHER_WAY.search(code[-300:])),
+            only_imports=all(isinstance(node, ast.Import) for node in nodes),
             leans_on_surroundings=bool(_SURROUNDINGS.search(code)),
         )
     except (SyntaxError, ValueError, RecursionError, MemoryError):

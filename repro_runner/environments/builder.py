@@ -15,8 +15,9 @@ from repro_runner.environments.bytecode import site_packages
 from repro_runner.environments.cache import EnvironmentCache, Stored
 from repro_runner.environments.catalog import Catalog, Selection, not_allowed
 from repro_runner.environments.contents import Contents
+from repro_runner.environments.cuda import choose_cuda
 from repro_runner.environments.index import FRESH_SECONDS, Index
-from repro_runner.environments.interpreters import Interpreter, Interpreters, prefix_mounts
+from repro_runner.environments.interpreters import Interpreter, Interpreters, linked_prefixes, prefix_mounts
 from repro_runner.environments.pins import read_pins
 from repro_runner.environments.planner import Plan, Planner, Tools
 from repro_runner.environments.ready_made import ReadyMade
@@ -31,8 +32,6 @@ from repro_runner.settings import RunnerSettings
 # Every built environment appears here, so that no traceback tells where this machine keeps its state.
 MOUNT = Path("/env")
 BYTECODE = Path("/bytecode")
-# For each flavour of CUDA wheels, the newest first.
-OLDEST_DRIVERS = {"cuda13": 580, "cuda12": 525}
 PLANS_TRIED = 3
 PACKAGES_ADDED = 4
 SETTLED_SECONDS = 24 * 3600
@@ -110,11 +109,11 @@ class Builder:
         return ready_made.inspect(python, self._private, self.catalog.gpu_only)
 
     def _from_index(self, wanted: EnvironmentSpec, selection: Selection, progress: Progress) -> BuiltEnvironment:
-        flavours = self._flavours(wanted)
+        cuda = choose_cuda([card.gpu for card in self._sandbox.cards] if wanted.cuda else (), wanted.cuda)
         memo = (
             self._cache
             / "plans"
-            / f"{digest(_key(wanted), selection.imported, selection.packages, flavours, self._settings.index_url)}.json"
+            / f"{digest(_key(wanted), selection.imported, selection.packages, cuda, self._settings.index_url)}.json"
         )
         settled = bool(wanted.as_of and wanted.as_of < datetime.now(UTC).date())
         settled |= read_pins(wanted.pins).keys() >= set(selection.imported[:1])
@@ -124,7 +123,8 @@ class Builder:
         failures: list[SmokeError] = []
         essentials = set()
         try:
-            for plan in islice(Planner(self._tools, wanted, selection, flavours).plans(), PLANS_TRIED):
+            plans = Planner(self._tools, wanted, selection, cuda).plans()
+            for plan in islice(plans, PLANS_TRIED * len(cuda.fall_backs())):
                 plan = _overridden(plan, wanted)
                 essentials.add(tuple(map(plan.versions.get, selection.essential)))
                 # A stand-in would hide that the reporter's own versions do not work together.
@@ -158,22 +158,14 @@ class Builder:
         stored = self.environments.find(python, record["versions"]) if python.path.exists() else None
         return (Plan(python, record["versions"], tuple(record["notes"]), record["exact"]), stored) if stored else None
 
-    def _flavours(self, wanted: EnvironmentSpec) -> list[str]:
-        if not wanted.cuda:
-            return []
-        driver = min((int(card.gpu.driver.partition(".")[0]) for card in self._sandbox.cards), default=sys.maxsize)
-        fitting = [flavour for flavour, oldest in OLDEST_DRIVERS.items() if driver >= oldest]
-        if not fitting:
-            raise BuildError(f"This runner's NVIDIA driver, {driver}, is too old for any CUDA wheels on the index.")
-        return sorted(fitting, key=lambda flavour: flavour != wanted.cuda)
-
     def _finish(
         self, plan: Plan, stored: Stored, wanted: EnvironmentSpec, selection: Selection, progress: Progress
     ) -> BuiltEnvironment:
         python = plan.interpreter
         runtime = Runtime(
             python=MOUNT / "bin" / "python",
-            mounts={MOUNT: stored.venv} | prefix_mounts(python.prefix, python.path.parent.parent),
+            mounts={MOUNT: stored.venv}
+            | prefix_mounts(python.prefix, python.path.parent.parent, *linked_prefixes(stored.venv / "bin" / "python")),
             package_folders=tuple(filter(None, [site_packages(stored.venv)])),
             gpu_only=self.catalog.gpu_only,
             lease=stored.lease,

@@ -76,8 +76,10 @@ class Index:
         import pypi_simple
         import requests
 
+        url = self._url or pypi_simple.PYPI_SIMPLE_ENDPOINT
         try:
-            with pypi_simple.PyPISimple(self._url or pypi_simple.PYPI_SIMPLE_ENDPOINT) as client:
+            # Upload times are only in JSON.
+            with pypi_simple.PyPISimple(url, accept=pypi_simple.ACCEPT_JSON_PREFERRED) as client:
                 files = client.get_project_page(package, timeout=CONNECT_AND_READ_SECONDS).packages
         except pypi_simple.NoSuchProjectError:
             return []

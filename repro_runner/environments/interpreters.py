@@ -42,6 +42,16 @@ def prefix_mounts(*prefixes: Path) -> dict[Path, Path]:
     return {path: path for path in parts if path.exists()}
 
 
+def linked_prefixes(python: Path) -> list[Path]:
+    """The prefix of each link on the way to the real program. uv reaches its own Pythons through one."""
+    prefixes = []
+    while python.is_symlink():
+        python = Path(os.path.normpath(python.parent / python.readlink()))
+        if python.parent.name == "bin":
+            prefixes.append(python.parent.parent)
+    return prefixes
+
+
 class Interpreters:
     def __init__(self, folder: Path, uv: Uv) -> None:
         self._folder = folder

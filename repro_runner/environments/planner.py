@@ -11,6 +11,7 @@ from packaging.version import Version
 
 from classifiers.projects.project import Project
 from repro_runner.environments.catalog import Selection
+from repro_runner.environments.cuda import CudaChoice
 from repro_runner.environments.index import Index, Wheels
 from repro_runner.environments.interpreters import OLDEST_MINOR, Interpreter, Interpreters
 from repro_runner.environments.pins import is_same, nearest, read_pins, read_python, why_missing
@@ -42,12 +43,11 @@ class Tools:
 
 
 class Planner:
-    def __init__(self, tools: Tools, wanted: EnvironmentSpec, selection: Selection, flavours: Sequence[str]) -> None:
-        """`flavours` are the kinds of CUDA wheels to choose from, best first; none for a CPU build."""
+    def __init__(self, tools: Tools, wanted: EnvironmentSpec, selection: Selection, cuda: CudaChoice) -> None:
         self._tools = tools
         self._wanted = wanted
         self._selection = selection
-        self._flavours = flavours
+        self._choices = cuda.fall_backs()
         self._asked = read_pins(wanted.pins)
         self._python = read_python(wanted.python)
         self._releases: dict[str, list[Wheels]] = {}
@@ -55,28 +55,36 @@ class Planner:
     def plans(self) -> Iterator[Plan]:
         """Plans that resolve, the most faithful first. Raises BuildError if there is none."""
         conflict = None
-        seen = []
+        seen: list[dict[str, str]] = []
         for pins in self._steps():
-            try:
-                interpreter, delay, versions = self._first_resolution(pins)
-            except ConflictError as error:
-                conflict = error
-                continue
-            for resolved in self._with_dependency_pins(interpreter, pins, delay, versions):
-                if resolved not in seen:
-                    seen.append(resolved)
-                    yield self._disclose(interpreter, resolved, pins, delay)
+            for cuda in self._choices:
+                # With no wheels for this GPU, another release is for the replay to choose and to disclose.
+                if lacking := self._without_cuda(pins, cuda):
+                    if cuda is self._choices[0] and not seen:
+                        raise BuildError(f"The index has no CUDA wheels of {lacking} that suit this runner's GPU.")
+                    continue
+                try:
+                    interpreter, delay, versions = self._first_resolution(pins, cuda)
+                except ConflictError as error:
+                    conflict = error
+                    continue
+                for resolved in self._with_dependency_pins(interpreter, pins, delay, cuda, versions):
+                    if resolved not in seen:
+                        seen.append(resolved)
+                        yield self._disclose(interpreter, resolved, pins, delay, cuda)
         if not seen:
             raise BuildError(f"These versions cannot be installed together. {conflict}")
 
-    def _first_resolution(self, pins: Mapping[str, Wheels]) -> tuple[Interpreter, timedelta | None, dict[str, str]]:
+    def _first_resolution(
+        self, pins: Mapping[str, Wheels], cuda: CudaChoice
+    ) -> tuple[Interpreter, timedelta | None, dict[str, str]]:
         """With the interpreter that it took, and how much later than the pins the other packages had to be."""
         conflict = ConflictError("No Python on this runner has wheels of them.")
         interpreters = self._interpreters_for(pins)[:INTERPRETERS_TRIED]
         for delay in DELAYS if self._sets_the_date(pins) else (None,):
             for interpreter in interpreters:
                 try:
-                    return interpreter, delay, self._resolve(interpreter, pins, delay)
+                    return interpreter, delay, self._resolve(interpreter, pins, delay, cuda)
                 except ConflictError as error:
                     conflict = error
         raise conflict
@@ -175,7 +183,9 @@ class Planner:
         if missing_theirs or (fitting and not any(self._all_support(goals, minor) for minor in have)):
             self._tools.interpreters.download(theirs if theirs and theirs in fitting else fitting[-1])
 
-    def _resolve(self, python: Interpreter, pins: Mapping[str, Wheels], delay: timedelta | None) -> dict[str, str]:
+    def _resolve(
+        self, python: Interpreter, pins: Mapping[str, Wheels], delay: timedelta | None, cuda: CudaChoice
+    ) -> dict[str, str]:
         as_of = self._wanted.as_of
         until = as_of
         if delay:
@@ -183,16 +193,21 @@ class Planner:
         targets = self._targets(pins)
         requirements = [f"{name}{'==' if name in pins else '<='}{it.version}" for name, it in targets.items()]
         for package in self._selection.packages:
-            flavour = self._flavour(package, pins)
-            extra = f"[{package.cuda[flavour]['extra']}]" if flavour else ""
-            requirements += [package.name + extra, *package.companions]
+            requirements += [package.name, *package.companions, *package.undeclared]
+            if flavour := self._flavour(package, pins, cuda):
+                requirements += cuda.requirements(package, flavour)
         if not requirements:
             return {}
         # A release's wheels are sometimes uploaded again years later, and the cut-off would hide them.
         return self._tools.uv.resolve(python.path, python.version, requirements, until, dict.fromkeys(targets, as_of))
 
     def _with_dependency_pins(
-        self, python: Interpreter, pins: Mapping[str, Wheels], delay: timedelta | None, versions: dict[str, str]
+        self,
+        python: Interpreter,
+        pins: Mapping[str, Wheels],
+        delay: timedelta | None,
+        cuda: CudaChoice,
+        versions: dict[str, str],
     ) -> Iterator[dict[str, str]]:
         """Only a resolution tells which of the other pins are dependencies. As many as fit, and then none."""
         found = self._match([name for name in versions if name not in self._selection.essential])
@@ -203,7 +218,7 @@ class Planner:
             for group in [others, *({name: release} for name, release in others.items())]:
                 if not group.keys() <= kept.keys():
                     try:
-                        best = self._resolve(python, kept | group, delay)
+                        best = self._resolve(python, kept | group, delay, cuda)
                         kept |= group
                     except ConflictError:
                         continue
@@ -211,18 +226,36 @@ class Planner:
                 yield best
         yield versions
 
-    def _flavour(self, package: Project, pins: Mapping[str, Wheels]) -> str | None:
-        if not (self._flavours and package.cuda):
+    def _flavour(self, package: Project, pins: Mapping[str, Wheels], cuda: CudaChoice) -> str | None:
+        """That of the pinned release, or else of the newest that has one."""
+        if not (cuda.flavours and package.cuda):
             return None
-        release = pins.get(package.name) or self._latest().get(package.name)
-        version = release.version if release else "0"
-        for flavour in self._flavours:
-            if flavour in package.cuda and Version(version) >= Version(package.cuda[flavour]["since"]):
-                return flavour
-        raise BuildError(f"The index has no CUDA wheels of {package.name} {version} that suit this runner's driver.")
+        releases = [pins[package.name]] if package.name in pins else reversed(self._wheels(package.name))
+        return next(filter(None, (cuda.flavour_of(package, release.version) for release in releases)), None)
+
+    def _without_cuda(self, pins: Mapping[str, Wheels], cuda: CudaChoice) -> str | None:
+        for package in self._selection.packages if cuda.flavours else ():
+            if package.cuda and not self._flavour(package, pins, cuda):
+                return f"{package.name} {pins[package.name].version}" if package.name in pins else package.name
+        return None
+
+    def _held_by(self, name: str, newest: str, versions: Mapping[str, str], cuda: CudaChoice) -> str:
+        package = next(each for each in self._selection.packages if each.name == name)
+        if cuda.flavours and package.cuda and not cuda.flavour_of(package, newest):
+            return "this runner's GPU or driver"
+        plugins = (plugin for wheels in package.cuda.values() for plugin in wheels.get("plugins", ()))
+        for plugin in filter(versions.__contains__, plugins):
+            if all(release.version != newest for release in self._wheels(plugin)):
+                return f"{plugin}, which is behind on the index"
+        return "Python or another package"
 
     def _disclose(
-        self, python: Interpreter, versions: dict[str, str], pins: Mapping[str, Wheels], delay: timedelta | None
+        self,
+        python: Interpreter,
+        versions: dict[str, str],
+        pins: Mapping[str, Wheels],
+        delay: timedelta | None,
+        cuda: CudaChoice,
     ) -> Plan:
         notes = []
         moved = [name for name in versions if name in self._asked and not is_same(self._asked[name], versions[name])]
@@ -234,14 +267,15 @@ class Planner:
         if not self._asked:
             behind = {name: it.version for name, it in self._latest().items() if versions[name] != it.version}
             for name, newest in behind.items():
-                notes.append(f"{name} is held at {versions[name]} by Python or another package; {newest} is out.")
+                cause = self._held_by(name, newest, versions, cuda)
+                notes.append(f"{name} is held at {versions[name]} by {cause}; {newest} is out.")
             exact = behind.keys().isdisjoint(self._selection.imported[:1])
         if self._sets_the_date(pins) and delay != SETTLING:
             notes.append("Other packages are later than the pinned ones, since none of their date would install.")
         if self._python and self._python[0] != python.minor:
             notes.append(f"Python {python.version} stands in for 3.{self._python[0]}.")
         for package in self._selection.packages:
-            flavour = self._flavour(package, pins)
+            flavour = self._flavour(package, pins, cuda)
             if flavour and self._wanted.cuda not in ("any", flavour):
                 notes.append(f"{package.name} has {flavour} wheels here, not the reporter's kind.")
         return Plan(python, versions, tuple(notes), exact)

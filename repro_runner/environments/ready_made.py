@@ -11,7 +11,7 @@ from pathlib import Path
 from packaging.version import Version
 
 from repro_runner.environments.catalog import Selection
-from repro_runner.environments.interpreters import prefix_mounts
+from repro_runner.environments.interpreters import linked_prefixes, prefix_mounts
 from repro_runner.environments.pins import is_same, read_pins, read_python
 from repro_runner.lab import BuildError, EnvironmentSpec, Runtime
 
@@ -77,7 +77,7 @@ def inspect(python: Path, private: Sequence[Path], gpu_only: tuple[str, ...]) ->
     named = {Path(entry).absolute() for entry in (*os.environ.get("PYTHONPATH", "").split(":"), user_site) if entry}
     runtime = Runtime(
         python=python,
-        mounts=prefix_mounts(Path(prefix), Path(base), *_linked_prefixes(python)) | {it: it for it in folders},
+        mounts=prefix_mounts(Path(prefix), Path(base), *linked_prefixes(python)) | {it: it for it in folders},
         package_folders=tuple(folders),
         python_path=tuple(folder for folder in folders if ours and folder in named),
         gpu_only=gpu_only,
@@ -117,13 +117,3 @@ def _holds_only_packages(folder: Path, private: Sequence[Path]) -> bool:
 def _installed_in(folder: Path) -> Mapping[str, str]:
     named = (path.stem.partition("-") for path in folder.glob("*.dist-info"))
     return {name: str(version) for name, version in read_pins({name: version for name, _, version in named}).items()}
-
-
-def _linked_prefixes(python: Path) -> list[Path]:
-    """The prefix of each link on the way to the real program."""
-    prefixes = []
-    while python.is_symlink():
-        python = Path(os.path.normpath(python.parent / python.readlink()))
-        if python.parent.name == "bin":
-            prefixes.append(python.parent.parent)
-    return prefixes

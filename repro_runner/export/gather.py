@@ -30,6 +30,8 @@ def plain_case(start: Start, script: str) -> Case:
 
 def tested_case(start: Start, script: str) -> Case:
     """A case whose test was seen to fail on the bug, and to pass where that is cured. Raises TriageError."""
+    if start.result.timing:
+        raise TriageError("A slowdown shows only beside another release, so no one test can hold it. Drop --pytest.")
     cure = next((way for way in _cures(start) if _run(start, way, script).outcome == "passed"), None)
     for case in _cases(start, script, cure):
         if not _passes(start, (start.built, {}), case) and (not cure or _passes(start, cure, case)):

@@ -44,7 +44,9 @@ def compare_outputs(context: Context, evidence: Evidence, reported: EnvironmentR
         return
     weighing = Weighing(before, after, context.job.quotes)
     evidence.changes = weighing.changes()
-    if not evidence.changes and reported.outcome == "unjudged" and not error_line(reported.execution):
+    # Beside a reported error, or on other hardware, a line that the issue quotes is only the way to the bug.
+    is_about_output = not (context.check.symptom.failure or evidence.mismatch or error_line(reported.execution))
+    if not evidence.changes and reported.outcome == "unjudged" and is_about_output:
         pasted = Haystack(context.job.quotes.pasted)
         evidence.quoted_line = next((line for line in reversed(before) if words(line) and pasted.has_line(line)), None)
     contrast = weighing.mended() if _is_open(context, reported, latest) else None

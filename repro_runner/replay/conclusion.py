@@ -27,14 +27,23 @@ def conclude(context: Context, evidence: Evidence) -> Result:
     others = [*filter(None, [evidence.cured]), *evidence.controls]
     return Result(
         verdict=verdict,
-        reason=reason,
+        reason=reason + _cause(evidence),
         package=next(iter(sides[0].built.packages), None),
         runs=tuple(run.record.but(shows=_telling_line(evidence, run)) for run in (*sides, *others)),
         change=_change(evidence) if verdict in ("reproduced", "inconclusive") else None,
-        notes=tuple(dict.fromkeys(_notes(context, evidence, sides)))[:_MOST_NOTES],
-        experiments=(evidence.rounding_cure,) if evidence.rounding_cure else (),
+        notes=notes_on(context, evidence),
+        experiments=tuple(filter(None, (evidence.rounding_cure, evidence.library_cure))),
+        libraries=evidence.libraries,
         symptom=context.check.symptom,
     )
+
+
+def _cause(evidence: Evidence) -> str:
+    needed = evidence.libraries.needed if evidence.libraries else {}
+    files, folders = (
+        " and ".join(f"`{each}`" for each in [*dict.fromkeys(it)][:3]) for it in (needed, needed.values())
+    )
+    return f" The loader does not find {files}, which the wheels put in {folders}." if needed else ""
 
 
 def _change(evidence: Evidence) -> Change | None:
@@ -69,7 +78,7 @@ def _conclude(context: Context, evidence: Evidence, first: EnvironmentRun) -> Co
     if not evidence.reported:
         return (
             "inconclusive",
-            f"{_unbuilt(context, first).capitalize()}; on {_on(first)} the script {first.judgement.predicate}.",
+            f"{_unbuilt(context, first).capitalize()}; on {where(first)} the script {first.judgement.predicate}.",
         )
     if first.outcome == "passed":
         return _after_passing(context, evidence, first)
@@ -77,7 +86,7 @@ def _conclude(context: Context, evidence: Evidence, first: EnvironmentRun) -> Co
         return _after_another_failure(evidence, first)
     if latest and _change(evidence):
         return "inconclusive", (
-            f"The output changes between {first.built.name} and {_latest_name(first, latest)} "
+            f"The output changes between {first.built.name} and {latest_name(first, latest)} "
             "and nothing in the report says whether it is right now."
         )
     if latest and evidence.quoted_line:
@@ -97,7 +106,7 @@ def _after_reproducing(context: Context, evidence: Evidence, reported: Environme
         run.summary in (each.name for each in context.job.symptom.failures) and latest and latest.outcome == "passed"
     )
     if evidence.is_loose_match and not is_cured and (mismatch := evidence.mismatch) and mismatch.explains_errors:
-        return "inconclusive", f"The script goes wrong on {_on(reported)} ({run.summary}), but {_lack(mismatch)}."
+        return "inconclusive", f"The script goes wrong on {where(reported)} ({run.summary}), but {lack(mismatch)}."
     if evidence.is_only_as_quoted and (not latest or latest.outcome == "same-failure"):
         return "inconclusive", _prints_as_quoted(reported, latest)
     is_a_guess = (
@@ -111,10 +120,10 @@ def _after_reproducing(context: Context, evidence: Evidence, reported: Environme
         why = evidence.unlike_reported or "that is not the reported release"
         return (
             "inconclusive",
-            f"On {_on(reported)} the script {reported.judgement.predicate}, but not just as quoted, and {why}.",
+            f"On {where(reported)} the script {reported.judgement.predicate}, but not just as quoted, and {why}.",
         )
     detail = f" in {run.failures} of {run.attempts} runs" if run.failures < run.attempts else ""
-    opening = f"Reproduced on {_on(reported)}" + (f" ({run.summary})" if reported.execution.limit else detail)
+    opening = f"Reproduced on {where(reported)}" + (f" ({run.summary})" if reported.execution.limit else detail)
     if not latest:
         rest = ", the latest release" if evidence.is_latest else "; the latest release could not be tried"
         return "reproduced", f"{opening}{rest}."
@@ -125,7 +134,7 @@ def _after_reproducing(context: Context, evidence: Evidence, reported: Environme
 
 
 def _about_latest(context: Context, evidence: Evidence, reported: EnvironmentRun, latest: EnvironmentRun) -> Conclusion:
-    run, name = latest.judgement, _latest_name(reported, latest)
+    run, name = latest.judgement, latest_name(reported, latest)
     if run.outcome == "same-failure":
         return "reproduced", f" and on {name.removesuffix(',')}"
     if run.outcome == "passed":
@@ -156,7 +165,7 @@ def _lost_subject(context: Context, latest: EnvironmentRun) -> str | None:
 def _doubt_about_a_fix(context: Context, reported: EnvironmentRun, latest: EnvironmentRun) -> str | None:
     if not latest.built.exact:
         return "it may not be the latest release"
-    if _is_ahead(context, latest):
+    if is_ahead(context, latest):
         return "the reporter's version is newer still"
     if len(latest.attempts) < attempts_for_a_fix(context.check.symptom, reported.record):
         return "time ran out before enough runs could confirm it"
@@ -165,7 +174,7 @@ def _doubt_about_a_fix(context: Context, reported: EnvironmentRun, latest: Envir
     return None
 
 
-def _is_ahead(context: Context, latest: EnvironmentRun) -> bool:
+def is_ahead(context: Context, latest: EnvironmentRun) -> bool:
     """The reporter's version is newer than any release that we can see."""
     stated = context.job.environment.versions
     try:
@@ -183,30 +192,30 @@ def _only_on_latest(context: Context, evidence: Evidence, latest: EnvironmentRun
     if not reported:
         return (
             "reproduced",
-            f"Reproduced on {_on(latest)}, the latest release; {_unbuilt(context, latest)}.",
+            f"Reproduced on {where(latest)}, the latest release; {_unbuilt(context, latest)}.",
         )
     how = f"on {reported.built.name} the script {reported.judgement.predicate}"
     # A build between two releases may have the bug that the earlier lacks. A new error may also be the cure.
     may_be_theirs = context.job.environment.unreleased and context.check.symptom.should_raise is None
     if reported.outcome == "passed" and not may_be_theirs:
         return "inconclusive", f"The failure shows on the latest release, {name}, but not on the reported one: {how}."
-    return "reproduced", f"Reproduced on {_on(latest)}, the latest release; {how}."
+    return "reproduced", f"Reproduced on {where(latest)}, the latest release; {how}."
 
 
 def _after_passing(context: Context, evidence: Evidence, reported: EnvironmentRun) -> Conclusion:
     if doubt := _doubt_about_a_pass(context, evidence, reported):
         return "inconclusive", f"Passes on {reported.built.name}, but {doubt}."
     times = f" in all {len(reported.attempts)} runs" if len(reported.attempts) > 1 else ""
-    return "not-reproduced", f"Not reproduced: the script {reported.judgement.predicate} on {_on(reported)}{times}."
+    return "not-reproduced", f"Not reproduced: the script {reported.judgement.predicate} on {where(reported)}{times}."
 
 
 def _doubt_about_a_pass(context: Context, evidence: Evidence, reported: EnvironmentRun) -> str | None:
     symptom, latest = context.check.symptom, evidence.latest
     if evidence.mismatch:
-        return _lack(evidence.mismatch)
+        return lack(evidence.mismatch)
     if evidence.unlike_reported:
         return evidence.unlike_reported
-    if symptom.pass_in_doubt:
+    if symptom.pass_in_doubt or read_script(context.check.script).only_imports:
         return "by the report the failure may take more than this script"
     if symptom.should_raise == "" and reported.execution.exit_code:
         return "the error that it raises may not be the one that is asked for"
@@ -224,9 +233,9 @@ def _doubt_about_a_pass(context: Context, evidence: Evidence, reported: Environm
 
 
 def _after_another_failure(evidence: Evidence, reported: EnvironmentRun) -> Conclusion:
-    what = f"The script fails on {_on(reported)} with {reported.judgement.summary}"
+    what = f"The script fails on {where(reported)} with {reported.judgement.summary}"
     if (mismatch := evidence.mismatch) and mismatch.explains_errors:
-        return "inconclusive", f"{what}, but {_lack(mismatch)}."
+        return "inconclusive", f"{what}, but {lack(mismatch)}."
     if evidence.unlike_reported:
         return "inconclusive", f"{what}, but {evidence.unlike_reported}."
     if any(map(is_api_change, ending_failures(reported.execution)[-1:])):
@@ -235,11 +244,11 @@ def _after_another_failure(evidence: Evidence, reported: EnvironmentRun) -> Conc
 
 
 def _prints_as_quoted(reported: EnvironmentRun, latest: EnvironmentRun | None) -> str:
-    also = f" and on {_latest_name(reported, latest).removesuffix(',')}" if latest else ""
+    also = f" and on {latest_name(reported, latest).removesuffix(',')}" if latest else ""
     return f"The script prints what the issue quotes on {reported.built.name}{also}."
 
 
-def _lack(mismatch: HardwareMismatch) -> str:
+def lack(mismatch: HardwareMismatch) -> str:
     return f"the report is about {mismatch.theirs} and the run was on {mismatch.ours}"
 
 
@@ -248,11 +257,11 @@ def _unbuilt(context: Context, latest: EnvironmentRun) -> str:
     return f"the {'reported versions' if is_stated else 'release of the day of the report'} could not be installed"
 
 
-def _on(side: EnvironmentRun) -> str:
+def where(side: EnvironmentRun) -> str:
     return side.built.name + (" on a GPU" if side.execution.device == "gpu" else "")
 
 
-def _latest_name(reported: EnvironmentRun, latest: EnvironmentRun) -> str:
+def latest_name(reported: EnvironmentRun, latest: EnvironmentRun) -> str:
     """As in "the latest release, 0.12.1,"."""
     name = latest.built.name
     if not latest.built.exact:
@@ -262,8 +271,9 @@ def _latest_name(reported: EnvironmentRun, latest: EnvironmentRun) -> str:
     return f"the latest release, {latest.built.version},"
 
 
-def _notes(context: Context, evidence: Evidence, sides: list[EnvironmentRun]) -> list[str]:
-    job, first, notes = context.job, sides[0], []
+def notes_on(context: Context, evidence: Evidence) -> tuple[str, ...]:
+    """How the runs differ from the reporter's set-up."""
+    job, first, notes = context.job, evidence.sides[0], []
     if evidence.reported and not states_version(job, first.built.packages):
         chosen = "the latest" if evidence.is_latest else "the latest on the day of the report"
         chosen = chosen if first.built.exact else "the nearest to its day that works here"
@@ -278,4 +288,5 @@ def _notes(context: Context, evidence: Evidence, sides: list[EnvironmentRun]) ->
         notes.append(f"The report is about {mismatch.theirs}; the run was on {mismatch.ours}.")
     if job.helpers:
         notes.append(f"{' and '.join(job.helpers)} had to be installed too.")
-    return [*notes, *(note for side in sides for note in side.built.notes), *evidence.notes]
+    notes += [*(note for side in evidence.sides for note in side.built.notes), *evidence.notes]
+    return tuple(dict.fromkeys(notes))[:_MOST_NOTES]

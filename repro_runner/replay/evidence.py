@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from repro_runner.checks.text.difference import Edit
 from repro_runner.context import EnvironmentRun
 from repro_runner.replay.hardware import HardwareMismatch
-from repro_runner.result import Experiment
+from repro_runner.result import Experiment, Libraries
 
 
 @dataclass
@@ -24,6 +24,8 @@ class Evidence:
     """The output is that which the issue shows, and nothing calls that wrong."""
     rounding_cure: Experiment | None = None
     """The highest matmul precision, where the wrong values come right at it."""
+    libraries: Libraries | None = None
+    library_cure: Experiment | None = None
     cured: EnvironmentRun | None = None
     """A release in between that passes, where the latest cannot run the script."""
     changes: list[Edit] = field(default_factory=list)

@@ -1,20 +1,15 @@
 """How this machine differs from the reporter's, and whether that makes a pass worthless."""
 
-import math
 import platform
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from classifiers.projects.registry import projects_among
-from repro_runner.devices import reporters_device
+from repro_runner.devices import devices_wanted, gpus_wanted, reporters_device
 from repro_runner.job import Device, Job
 from repro_runner.lab import Lab
 
-_SPANS_DEVICES = re.compile(r"pmap|shard_map|Mesh|make_mesh|Sharding|distributed|DataParallel|devices\(\)\[[1-9]")
-_MESH_SHAPE = re.compile(r"(?:make_mesh|create_device_mesh|devices\(\)\)\.reshape)\(\(?(\d{1,2}(?:, ?\d{1,2}){0,3})")
-_TOLD_COUNT = re.compile(r"(?i)\b(\d{1,2})x? (?:[cgt]pus\b|(?:\w{3,8} )?devices\b)")
-_MOST_DEVICES = 16
 _PLUGIN = re.compile(r"nvidia|cuda|cudnn|rocm|tpu|metal|triton")
 _WHOLE_LISTING = 15
 _PLATFORMS = {"macos": "macOS", "windows": "Windows"}
@@ -39,8 +34,9 @@ def find_mismatch(job: Job, lab: Lab, device: Device) -> HardwareMismatch | None
     if theirs and theirs != device:
         names = {"cpu": "a CPU", "gpu": "a GPU", "tpu": "a TPU", "other": "another kind of accelerator"}
         return HardwareMismatch(names[theirs], ours, explains_errors=True)
-    if device == "gpu" and _needs_several_gpus(job):
-        return HardwareMismatch("several GPUs", "one", explains_errors=True)
+    if device == "gpu" and (count := len(lab.gpus())) < gpus_wanted(job):
+        several = f"{devices_wanted(job) or 'several'} GPUs"
+        return HardwareMismatch(several, "one" if count == 1 else str(count), explains_errors=True)
     if other_card(job, lab, device) and _DEPENDS_ON_THE_CARD.intersection(job.signatures):
         return HardwareMismatch("one model of GPU", "another", explains_errors=True)
     if environment.platform in _PLATFORMS:
@@ -57,17 +53,6 @@ def is_device_known(job: Job, installed: Iterable[str]) -> bool:
     return bool(reporters_device(job)) or is_listed or not any(each.smoke_gpu for each in projects_among(installed))
 
 
-def devices_wanted(job: Job) -> int | None:
-    """How many devices a script that spans several was written for."""
-    if not _SPANS_DEVICES.search(job.script):
-        return None
-    shape = _MESH_SHAPE.search(job.script)
-    told = _TOLD_COUNT.search(f"{job.quotes.title} {job.quotes.said}")
-    count = math.prod(map(int, re.findall(r"\d+", shape[1]))) if shape else job.environment.device_count
-    count = count or (int(told[1]) if told else None)
-    return count if count and 1 < count <= _MOST_DEVICES else None
-
-
 def other_card(job: Job, lab: Lab, device: Device) -> str | None:
     """A note, where the GPU is not the reporter's model."""
     theirs = job.environment.gpu
@@ -78,9 +63,3 @@ def other_card(job: Job, lab: Lab, device: Device) -> str | None:
     if models & set(re.findall(r"[a-z]{0,3}\d{1,5}", ours.lower())):
         return None
     return f"The GPU was {ours}; the reporter's is {theirs}."
-
-
-def _needs_several_gpus(job: Job) -> bool:
-    """A run gets one GPU. Many reporters have more, and use one."""
-    has_several = (job.environment.device_count or 2) > 1
-    return "nccl-failure" in job.signatures or (has_several and bool(_SPANS_DEVICES.search(job.script)))

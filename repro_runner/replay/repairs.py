@@ -8,9 +8,8 @@ from classifiers.projects.registry import projects_among
 from classifiers.repro.imports import with_opening
 from repro_runner.checks.check import ending_failures
 from repro_runner.context import Context, EnvironmentRun
-from repro_runner.devices import frameworks_of
+from repro_runner.devices import devices_wanted, frameworks_of
 from repro_runner.job import Job
-from repro_runner.replay.hardware import devices_wanted
 from repro_runner.replay.names import with_missing_names
 
 _SHOW_WARNINGS = "showed the warnings that Python hides"

@@ -1,6 +1,7 @@
 """Replays a report: its script on the reported versions and on the latest, with the controls that the answer needs."""
 
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from classifiers.failures.logs import missing_module
@@ -8,7 +9,7 @@ from repro_runner.checks.judgement import Event
 from repro_runner.context import Context, EnvironmentRun
 from repro_runner.job import Job
 from repro_runner.lab import BuildError, BuiltEnvironment, NoIndexError, NoSandboxError
-from repro_runner.replay import comparison, controls, other_releases, repeats
+from repro_runner.replay import comparison, controls, libraries, other_releases, repeats, slowdown
 from repro_runner.replay.conclusion import conclude
 from repro_runner.replay.evidence import Evidence
 from repro_runner.replay.hardware import find_mismatch, other_card
@@ -42,7 +43,7 @@ def _worth(answer: Start | Result) -> int:
     if isinstance(answer, Result):
         return 0
     result = answer.result
-    if result.verdict in ("reproduced", "fixed"):
+    if result.verdict in ("reproduced", "fixed") or result.timing:
         return _DECIDED
     return 3 if any(run.outcome == "same-failure" for run in result.runs) else 2 if result.change else 1
 
@@ -53,6 +54,7 @@ def _is_modest(answer: Start | Result) -> bool:
 
 def _replay_script(context: Context, original: Job) -> Start | Result:
     try:
+        context = context.for_job(slowdown.prepared(context))
         context, evidence = _repaired_runs(context.for_job(on_several_devices(context)))
         first = evidence.sides[0]
         if context.job.is_fragment and lacks_a_name(first):
@@ -62,6 +64,9 @@ def _replay_script(context: Context, original: Job) -> Start | Result:
             return Result(
                 verdict="inconclusive", reason=f"The script never calls {name}, so it shows nothing about it."
             )
+        if context.check.symptom.slowdown and evidence.reported and first.judgement.event is Event.COST:
+            timed = slowdown.replay(context, evidence, first)
+            return replace(timed, result=with_script(timed.result, context.job, original))
         _go_further(context, evidence)
     except NoSandboxError as error:
         return not_run(str(error))
@@ -183,3 +188,4 @@ def _confirm(context: Context, evidence: Evidence, reported: EnvironmentRun) -> 
     if execution.device == "gpu":
         is_about_values = has_wrong_values or "AssertionError" in execution.stderr
         controls.check_on_gpu(context, evidence, reported, is_about_values=is_about_values)
+        libraries.explain_failure(context, evidence, reported)

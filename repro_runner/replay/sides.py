@@ -52,7 +52,7 @@ def releases_of(context: Context, package: str) -> list[Release]:
 
 def stepped_back(context: Context) -> Iterator[BuiltEnvironment]:
     """The latest release with the other packages of its day, and then with earlier releases of what it rests on."""
-    for package in _subject(context):
+    for package in subject_of(context):
         releases = releases_of(context, package)
         pins = {package: releases[-1].version} if releases else {}
         stated = context.job.environment.versions
@@ -67,7 +67,7 @@ def stepped_back(context: Context) -> Iterator[BuiltEnvironment]:
 def _stand_ins(context: Context) -> Iterator[BuiltEnvironment]:
     """The reported release without the reporter's other versions, or else the oldest later one that works."""
     job = context.job
-    for package in _subject(context):
+    for package in subject_of(context):
         releases, is_stated = releases_of(context, package), package in job.environment.versions
         try:
             stated = Version(job.environment.versions.get(package, ""))
@@ -85,7 +85,7 @@ def _stand_ins(context: Context) -> Iterator[BuiltEnvironment]:
                 )
 
 
-def _subject(context: Context) -> tuple[str, ...]:
+def subject_of(context: Context) -> tuple[str, ...]:
     with suppress(BuildError):
         return suspects(context.job, context.lab)[:1]
     return ()

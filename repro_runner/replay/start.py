@@ -73,7 +73,8 @@ def with_script(result: Result, job: Job, original: Job) -> Result:
 def resume(context: Context, result: Result) -> Start | None:
     """Goes on from an earlier job's verdict with no new run. None unless its very environments can be had here."""
     runs = [run for run in result.runs if run.role in ("reported", "latest")]
-    if not result.symptom or not runs or any(run.device != context.device for run in runs):
+    # Timings hold only for the machine and the hour that they were taken on.
+    if not result.symptom or result.symptom.slowdown or not runs or any(run.device != context.device for run in runs):
         return None
     script = Job.fields_of(Candidate(repro=result.repro, symptom=result.symptom)) if result.repro else {}
     context = context.for_job(context.job.but(helpers=result.helpers, **script))

@@ -23,6 +23,7 @@ OBSTACLES = (
     ("kernel/unprivileged_userns_clone", "0", "Run `sudo sysctl kernel.unprivileged_userns_clone=1`."),
     ("user/max_user_namespaces", "0", "Run `sudo sysctl user.max_user_namespaces=15000`."),
 )
+ALWAYS_EMPTY = ("/proc/sys/fs/binfmt_misc", "/proc/fs/nfsd")
 IN_A_CONTAINER = (
     "It needs user namespaces. In Docker, add `--security-opt seccomp=unconfined --security-opt apparmor=unconfined "
     "--security-opt systempaths=unconfined`."
@@ -52,8 +53,29 @@ def explain(complaint: str, kernel_settings: Path = Path("/proc/sys")) -> NoSand
     problem = f"The sandbox did not start ({last_line})."
     if not last_line.startswith("bwrap:"):
         return NoSandboxError(f"{problem} It needs Python 3.7 or later, with ctypes.")
+    if "execvp" in last_line:
+        return NoSandboxError(
+            f"{problem} That Python, or a link on the way to it, lies outside what the sandbox shows."
+        )
+    if "mount proc" in last_line and (covers := _mounts_over_proc()):
+        return NoSandboxError(f"{problem} {_uncovering(covers)}")
     for name, forbidding, cure in OBSTACLES:
         setting = kernel_settings / name
         if setting.exists() and setting.read_text().strip() == forbidding:
             return NoSandboxError(f"{problem} {cure}")
     return NoSandboxError(f"{problem} {IN_A_CONTAINER}")
+
+
+def _mounts_over_proc() -> list[str]:
+    """The kernel gives no new /proc to whoever has a part of the old one covered, unless that part is always empty."""
+    points = (line.split()[4] for line in Path("/proc/self/mountinfo").read_text().splitlines())
+    return [point for point in dict.fromkeys(points) if point.startswith("/proc/") and point not in ALWAYS_EMPTY]
+
+
+def _uncovering(covers: list[str]) -> str:
+    drivers = [point for point in covers if point.startswith("/proc/driver")]
+    if drivers != covers:
+        return f"Mounts cover {', '.join(covers[:3])}. In Docker, add `--security-opt systempaths=unconfined`."
+    return (
+        f"A mount covers {drivers[0]}, as NVIDIA's container toolkit leaves it. Unmount it as docs/security.md shows."
+    )

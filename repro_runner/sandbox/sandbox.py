@@ -4,7 +4,7 @@ import ast
 import sys
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from functools import cached_property
 from pathlib import Path
 
@@ -20,27 +20,38 @@ class Sandbox:
 
     @cached_property
     def cards(self) -> tuple[Card, ...]:
-        return find_cards()
+        """Those that runs may use."""
+        return tuple(card for card in find_cards() if not card.obstacle)
 
     def run(self, runtime: Runtime, request: RunRequest, outbox: Path | None = None) -> Execution:
-        with _turn(self._cards_for(request)) as card:
-            view = View(runtime, request, card, self._private, outbox)
-            with closing(Session(view)) as session:
-                return session.run(request.script, request.limits.run_seconds)
+        with (
+            self._turn(request) as cards,
+            closing(Session(View(runtime, request, cards, self._private, outbox))) as session,
+        ):
+            return session.run(request.script, request.limits.run_seconds)
 
     @contextmanager
     def warm(self, runtime: Runtime, request: RunRequest) -> Iterator[WarmRun]:
-        with _turn(self._cards_for(request)) as card:
-            view = View(runtime, request, card, self._private)
+        with self._turn(request) as cards:
+            view = View(runtime, request, cards, self._private)
         with closing(_Forker(view)) as forker:
             yield forker.run
 
-    def _cards_for(self, request: RunRequest) -> Sequence[Card]:
-        return self.cards if request.device == "gpu" else ()
+    def on(self, card: Card) -> "Sandbox":
+        """The same, with this one GPU."""
+        other = Sandbox(self._private)
+        other.cards = (card,)
+        return other
+
+    def _turn(self, request: RunRequest) -> AbstractContextManager[tuple[Card, ...]]:
+        cards = self.cards if request.device == "gpu" else ()
+        count = min(request.gpus, len(cards))
+        # Two timings can be compared only if they come from the same GPUs.
+        return take_turn(cards[:count] if request.is_timed else cards, count)
 
 
 class _Forker:
-    """Holds its GPU only while a script runs, and replaces a sandbox that a script has left dirty."""
+    """Holds its GPUs only while a script runs, and replaces a sandbox that a script has left dirty."""
 
     def __init__(self, view: View) -> None:
         self._view = view
@@ -51,7 +62,7 @@ class _Forker:
     def run(self, script: str, seconds: float) -> Execution:
         # Packages read their variables when they are imported, which in a fork is too late.
         fork = "environ" not in script and "putenv" not in script
-        with self._one_at_a_time, _turn([self._view.card] if self._view.card else ()):
+        with self._one_at_a_time, take_turn(self._view.cards, len(self._view.cards)):
             if not (self._session and self._session.reusable):
                 self.close()
                 self._session = self._start()
@@ -68,16 +79,6 @@ class _Forker:
             # An import may be the very thing that crashes.
             self._preload = []
             return Session(self._view)
-
-
-@contextmanager
-def _turn(cards: Sequence[Card]) -> Iterator[Card | None]:
-    with ExitStack() as stack:
-        card = None
-        if cards:
-            card, lock = take_turn(cards)
-            stack.enter_context(lock)
-        yield card
 
 
 def imported_modules(script: str) -> list[str]:

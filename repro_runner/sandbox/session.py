@@ -39,7 +39,7 @@ class Session:
             request = view.request
             setup = {
                 "limits": dict(request.limits),
-                "gpu": bool(view.card),
+                "gpu": bool(view.cards),
                 "collect": request.collect,
                 "preload": [*preload],
             }

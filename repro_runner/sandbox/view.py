@@ -12,7 +12,8 @@ from pathlib import Path
 from classifiers.projects.registry import gathered
 from classifiers.repro.variables import allowed_variables
 from repro_runner.lab import RunRequest, Runtime
-from repro_runner.sandbox.gpus import Card, driver_folders, library_path
+from repro_runner.sandbox.gpus import Card, cached_driver_folders, driver_folders, library_path
+from repro_runner.sandbox.inside.capture import LOADER_LOG
 
 HERE = Path(__file__).parent
 TOOLS = Path("/sandbox")
@@ -24,12 +25,15 @@ SYSTEM = (
     *("bin", "lib", "lib64", "etc/ld.so.cache", "etc/alternatives"),
     *("sys/devices/system/cpu", "sys/devices/system/node"),
 )
+# Triton and ctypes ask it where a library is. On Ubuntu it is a script that starts `ldconfig.real`.
+LDCONFIG = ("sbin/ldconfig*",)
 GPU_SYSTEM = ("sys/bus/pci", "sys/devices/pci*", "sys/devices/system/memory", "sys/module/nvidia*")
 TOOLKITS = ("usr/local/cuda*", "opt/cuda")
 VARIABLES = {
     "HOME": "/tmp",
     "USER": "repro",
     "LANG": "C.UTF-8",
+    "COMPILER_PATH": str(TOOLS / "inside" / "linker"),
     "PYTHONUNBUFFERED": "1",
     "PYTHONNOUSERSITE": "1",
     "PYTHONDONTWRITEBYTECODE": "1",
@@ -40,7 +44,7 @@ VARIABLES = {
 class View:
     runtime: Runtime
     request: RunRequest
-    card: Card | None
+    cards: Sequence[Card]
     private: Sequence[Path]
     """Host folders that stay hidden even where they lie inside something that is shown."""
     outbox: Path | None = None
@@ -55,7 +59,7 @@ class View:
         mounts = self._mounts()
         for inside, host in mounts.items():
             words += ["--symlink", host.readlink(), inside] if _is_usr_link(host) else ["--ro-bind", host, inside]
-        for node in self.card.device_nodes() if self.card else ():
+        for node in dict.fromkeys(node for card in self.cards for node in card.device_nodes()):
             words += ["--dev-bind", node, node]
         for inside, is_folder in dict(self._hidden(mounts)).items():
             words += ["--tmpfs", inside, "--remount-ro", inside] if is_folder else ["--ro-bind", os.devnull, inside]
@@ -68,15 +72,30 @@ class View:
         programs = [self.runtime.python.parent, Path("/usr/bin"), Path("/bin")]
         theirs = allowed_variables(self.request.variables)
         ours = VARIABLES | {"PYTHONPYCACHEPREFIX": str(self.runtime.bytecode or "")}
-        if self.card:
+        if self.cards:
             python_path.append(TOOLS / "inside" / "hooks")
             programs += [toolkit / "bin" for toolkit in self._toolkits()]
-            ours |= {"CUDA_VISIBLE_DEVICES": self.card.uuid, "LD_LIBRARY_PATH": _joined(self._library_folders())}
+            ours["CUDA_VISIBLE_DEVICES"] = ",".join(card.uuid for card in self.cards)
         else:
             # A GPU reporter's choice would break the control run on the CPU.
             theirs = {name: value for name, value in theirs.items() if name not in gathered("device_variables")}
         ours |= {"PATH": _joined(programs), "PYTHONPATH": _joined(python_path)}
+        ours["LD_LIBRARY_PATH"] = _joined([*self._package_library_folders(), *self._host_library_path()])
+        if self.request.traces_libraries:
+            ours |= {"LD_DEBUG": "libs", "LD_DEBUG_OUTPUT": LOADER_LOG}
         return {name: value for name, value in ours.items() if value} | theirs
+
+    def _package_library_folders(self) -> Iterator[Path]:
+        for folder in self.runtime.package_folders if self.request.library_folders else ():
+            found = (path for pattern in self.request.library_folders for path in sorted(folder.glob(pattern)))
+            for path in filter(Path.is_dir, found):
+                mounts = self.runtime.mounts.items()
+                yield next(inside / path.relative_to(host) for inside, host in mounts if path.is_relative_to(host))
+
+    def _host_library_path(self) -> list[Path]:
+        """The variable outranks a wheel's own folders, and a system's driver lies beside that system's cuDNN."""
+        folders = self._library_folders() if self.cards else []
+        return [folder for folder in folders if folder.resolve() not in map(Path.resolve, cached_driver_folders())]
 
     def _library_folders(self) -> list[Path]:
         folders = dict.fromkeys([*(library_path() if self.runtime.host_cuda else ()), *driver_folders()])
@@ -86,8 +105,8 @@ class View:
         return _matching(TOOLKITS) if self.runtime.host_cuda else []
 
     def _mounts(self) -> dict[Path, Path]:
-        shown = [Path("/", name) for name in SYSTEM if Path("/", name).exists()]
-        if self.card:
+        shown = [Path("/", name) for name in SYSTEM if Path("/", name).exists()] + _matching(LDCONFIG)
+        if self.cards:
             libraries = self._library_folders()
             shown += [*_matching(GPU_SYSTEM), *self._toolkits(), *libraries]
             shown += [(folder / "libcuda.so.1").resolve().parent for folder in driver_folders() if folder in libraries]
@@ -100,7 +119,7 @@ class View:
         """Paths in the sandbox to cover, and whether each is a folder."""
         yield from ((file, False) for file in _files_for_root())
         unwanted = list(self.private)
-        if not self.card:
+        if not self.cards:
             folders = self.runtime.package_folders
             unwanted += [
                 path for folder in folders for pattern in self.runtime.gpu_only for path in folder.glob(pattern)

@@ -1,7 +1,6 @@
 """Finds the releases that brought the failure and that cured it, and the package whose change did so."""
 
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
@@ -9,7 +8,7 @@ from typing import Literal
 from packaging.version import InvalidVersion, Version
 
 from classifiers.projects.registry import foundations
-from repro_runner.context import OutOfTimeError
+from repro_runner.context import OutOfTimeError, together
 from repro_runner.lab import BuildError, NoIndexError
 from repro_runner.replay.start import Start
 from repro_runner.result import Boundary, Result, Run
@@ -29,9 +28,9 @@ def bisect(start: Start) -> Result:
         run.role == "latest" and run.outcome == "same-failure" for run in start.result.runs
     )
     try:
-        with ThreadPoolExecutor(1) as pool:
-            forward = None if still_fails else pool.submit(later.find)
-            first_bad, first_fixed = earlier.find(), forward.result() if forward else None
+        searches = [earlier.find, *([] if still_fails else [later.find])]
+        is_timed = start.context.check.symptom.slowdown
+        first_bad, first_fixed, *_ = (*([search() for search in searches] if is_timed else together(searches)), None)
     except (NoIndexError, BuildError) as error:
         return start.ended((), f"Bisection needs the list of releases. {error}")
     found = {"reason": _reason(start, first_bad, first_fixed), "first_bad": first_bad, "first_fixed": first_fixed}
@@ -44,7 +43,7 @@ def _reason(start: Start, first_bad: Boundary | None, first_fixed: Boundary | No
     findings += [f"was fixed in {first_fixed.package} {first_fixed.version}"] if first_fixed else []
     if not findings:
         return result.reason
-    is_whole_story = first_fixed and result.verdict == "fixed"
+    is_whole_story = first_fixed and result.verdict == "fixed" and not result.timing
     opening = f"Reproduced on {package} {start.built.versions[package]}." if is_whole_story else result.reason
     return f"{opening} It {' and '.join(findings)}."
 

@@ -42,7 +42,7 @@ def known_changes(projects: Sequence[Project], kind: Literal["workaround", "faul
 
 def changes_for(job: Job, run: Run) -> list[Change]:
     """What is worth trying after this run."""
-    if run.outcome not in ("same-failure", "passed"):
+    if run.outcome not in ("same-failure", "passed") or job.symptom.slowdown:
         return []
     has_failed = run.outcome == "same-failure"
     signatures = set(job.signatures if has_failed else job.signatures[:1])

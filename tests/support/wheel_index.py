@@ -8,6 +8,11 @@ import zipfile
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from werkzeug.datastructures import MIMEAccept
+from werkzeug.http import parse_accept_header
+
+JSON = "application/vnd.pypi.simple.v1+json"
+
 
 class WheelIndex:
     def __init__(self, url):
@@ -64,8 +69,16 @@ class WheelIndex:
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         body = self.server.index.answer(self.path)
+        # As the public index's own application does, it gives JSON only where that is ranked above HTML.
+        accepted = parse_accept_header(self.headers.get("Accept"), MIMEAccept)
+        if (
+            body
+            and self.path.startswith("/simple/")
+            and accepted[JSON] <= accepted["application/vnd.pypi.simple.v1+html"]
+        ):
+            body = None
         self.send_response(404 if body is None else 200)
-        self.send_header("Content-Type", "application/vnd.pypi.simple.v1+json")
+        self.send_header("Content-Type", JSON)
         self.send_header("Content-Length", str(len(body or b"")))
         self.end_headers()
         self.wfile.write(body or b"")

@@ -9,6 +9,7 @@ from .usage import SCRATCH
 
 COLLECTED_FILES = 50
 COLLECTED_BYTES = 512 * 1024
+LOADER_LOG = "/tmp/.loader"
 
 
 class Stream:
@@ -58,6 +59,21 @@ def collect(pattern: str) -> dict[str, str]:
                     files[name] = content.decode(errors="replace")
                     room -= len(content)
     return files
+
+
+def loader_log() -> str:
+    """glibc writes a file for each process, and most of it lists the folders that were tried."""
+    from glob import glob
+
+    lines: dict[str, None] = {}
+    for path in sorted(glob(f"{LOADER_LOG}.*")):
+        if os.path.isfile(path) and not os.path.islink(path) and os.access(path, os.R_OK):
+            with open(path, errors="replace") as file:
+                events = (line.partition(":")[2].strip() for line in iter(lambda: file.readline(1000), ""))
+                lines.update(
+                    dict.fromkeys(each for each in events if each.startswith(("find library=", "calling init")))
+                )
+    return "\n".join(lines)[:COLLECTED_BYTES]
 
 
 def scratch_entries() -> set[str]:

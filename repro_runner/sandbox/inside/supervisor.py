@@ -104,6 +104,7 @@ def _run(setup: dict[str, Any], script: str, seconds: float, fork: bool) -> dict
         "seconds": elapsed,
         "last_output_at": max(started, *(stream.written_at for stream in streams.values())) - started,
         "files": capture.collect(setup["collect"]) if setup["collect"] else {},
+        "loader_log": capture.loader_log() if "LD_DEBUG" in os.environ else "",
     }
 
 

@@ -64,7 +64,9 @@ def test_the_answer_comes_first_with_releases_in_order():
 
 def test_a_stand_in_is_not_called_the_reported_version():
     runs = (run("reported", "0.10.2", "passed", "passes"),)
-    comment = report(result=Result(verdict="inconclusive", reason="Passes.", package="jax", runs=runs)).comment
+    comment = report(
+        result=Result(verdict="inconclusive", reason="Passes.", package="jax", runs=runs), asked=True
+    ).comment
     assert "| 0.10.2 (for 0.6.0) |" in comment
 
 
@@ -132,10 +134,21 @@ def test_nothing_from_an_issue_or_a_runner_is_live_and_the_whole_fits():
     assert outside_code.count("<details>") == outside_code.count("</details>") == 4
 
 
-def test_a_guess_from_prose_waits_for_a_run_to_support_it():
-    body = "```python\nimport jax\nprint(jax.numpy.ones(3))\n```\n\nIt hangs forever. jax 0.6.0"
+def test_a_guess_from_prose_waits_for_a_run_that_shows_it():
+    body = "```python\nimport jax\nprint(jax.numpy.ones(3))\n```\n\nIt fails: jax.tree_map was removed. jax 0.6.0"
+    logs = {"AttributeError: module 'jax' has no attribute 'tree_map'": True, "KeyError: 3": False}
     assert "Reads like" not in report(body).comment
-    assert "Reads like" in report(body, Result(verdict="reproduced", reason="Reproduced.")).comment
+    for log, is_shown in logs.items():
+        runs = (run("reported", "0.6.0", "same-failure", "Error", output=log),)
+        comment = report(body, Result(verdict="reproduced", reason="Reproduced.", runs=runs)).comment
+        assert ("Reads like `removed-api`" in comment) is is_shown
+
+
+def test_a_pass_that_proves_nothing_is_posted_only_on_request():
+    runs = (run("reported", "0.6.0", "passed", "passes"),)
+    result = Result(verdict="inconclusive", reason="Passes, but the report is about a TPU.", runs=runs)
+    assert report(result=result).comment == ""
+    assert "about a TPU" in report(result=result, asked=True).comment
 
 
 def test_a_signature_that_only_restates_the_log_gets_a_label_and_no_comment():

@@ -7,7 +7,8 @@ from bot.database.tables import run_jobs
 from bot.operator.overview import read_job
 from bot.run_queue.job_table import DAY
 from bot.run_queue.queue import RunQueue
-from repro_runner.job import Job
+from classifiers.facts import Environment
+from repro_runner.job import FEATURES, Job
 from repro_runner.result import not_run
 from tests.support.runners import CPU, GPU, GPU_REPORT, JOB, RESULT
 
@@ -243,3 +244,20 @@ def test_a_job_goes_only_to_a_runner_that_names_its_features(queue):
     assert queue.claim("old", CPU).job["script"] == JOB.script
     assert queue.claim("old", CPU) is None
     assert queue.claim("new", CPU.but(features=("sorcery",))).job["script"] == "print(3)"
+
+
+def test_a_report_about_several_gpus_goes_to_the_runner_with_the_most_that_it_can_use(queue):
+    def machine(count, features=FEATURES):
+        return GPU.but(gpus=GPU.gpus * count, features=features)
+
+    job = Job(script="jax.pmap(f)(x)", environment=Environment(device="gpu", device_count=4))
+    queue.claim("two", machine(2))
+    queue.submit("a", job)
+    assert queue.claim("one", machine(1)) is None
+    assert queue.claim("released", machine(8, features=())) is None
+    assert queue.claim("two", machine(2)).job["script"] == job.script
+
+    queue.claim("eight", machine(8))
+    queue.submit("b", job)
+    assert queue.claim("another two", machine(2)) is None
+    assert queue.claim("four", machine(4)).job["script"] == job.script

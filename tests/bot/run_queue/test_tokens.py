@@ -28,7 +28,7 @@ def test_a_token_is_created_listed_and_revoked(queue, database_url, tmp_path):
 
     triage_token("revoke", "h100-1")
     assert (token_name(queue.engine, token), triage_token("list")) == (None, "")
-    assert not queue.fleet().expects_gpu
+    assert not queue.fleet().expected_gpus
     with pytest.raises(TriageError, match="No token is named h100-1"):
         triage_token("revoke", "h100-1")
 

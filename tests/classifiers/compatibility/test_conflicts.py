@@ -36,7 +36,21 @@ def conflicts_in(listing):
         (CUDA_13 + "Driver Version: 570.86.10  CUDA Version: 12.8", "driver-too-old", TO_CUDA_12),
         (CUDA_13 + "device info: cpu-1, 1 local\nDriver Version: 570.86.10", "driver-too-old", TO_CUDA_12),
         ("jax==0.6.0\njax-cuda12-plugin==0.6.0\nDriver Version: 470.82.01", "driver-too-old", None),
-        (CUDA_13 + "GPU 0: Tesla V100-SXM2", "gpu-too-old", TO_CUDA_12),
+        (CUDA_13 + "GPU 0: Tesla V100-SXM2", "gpu-too-old", TO_CUDA_12 + ' "nvidia-cudnn-cu12<9.11"'),
+        (
+            "jax==0.8.0\njax-cuda12-plugin==0.8.0\nnvidia-cudnn-cu12==9.23.0.4\nGPU 0: Tesla V100-SXM2",
+            "cudnn-too-new",
+            'pip install "nvidia-cudnn-cu12<9.11"',
+        ),
+        ('pip install "jax[cuda13]==0.7.1"', "no-such-wheels", 'pip install "jax[cuda12]==0.7.1"'),
+        ("jax==0.12.2\nnumpy==2.1.3", "numpy-too-old", 'pip install "numpy>=2.2"'),
+        ("jax==0.19.0\nnumpy==1.26.4", "numpy-too-old", 'pip install "numpy>=2.2"'),
+        ("jax==0.18.0\njaxlib==0.19.0", "jaxlib-too-new", 'pip install "jax==0.19.0"'),
+        (
+            "jax==0.19.0\njaxlib==0.19.0\njax-cuda13-plugin==0.18.0",
+            "plugin-mismatch",
+            'pip install "jax[cuda13]==0.19.0"',
+        ),
         ("PyTorch version: 2.5.1+cu124\nGPU 0: NVIDIA GeForce RTX 5090", "gpu-too-new", None),
         (
             "jax==0.6.2\njax-cuda12-plugin==0.6.2\n" + LOADED.format("9.4.0", "9.8.0"),
@@ -64,7 +78,8 @@ def test_a_conflict_comes_with_its_command(listing, conflict, command):
 SOUND = {
     "unequal but allowed": "jax==0.4.30\njaxlib==0.4.28",
     "what the CUDA extra of 0.4.35 installs": "jax==0.4.35\njaxlib==0.4.34\njax-cuda12-plugin==0.4.35",
-    "newer than the table": "jax==0.19.0\njaxlib==0.18.0\nnumpy==1.26.0\npython==3.10.1",
+    "newer than the table": "jax==0.19.0\njaxlib==0.18.0\nnumpy==2.2.0\npython==3.12.1",
+    "a new cuDNN on the oldest GPU that it knows": "jax==0.8.0\nnvidia-cudnn-cu12==9.23.0.4\nGPU 0: Tesla T4",
     "a nightly": "jax==0.7.0.dev20250701\njaxlib==0.6.2",
     "a version that is cut short": "jax==0.4\njaxlib==0.4.30",
     "two environments": "jax==0.5.0\njaxlib==0.6.0\njax==0.6.0\njaxlib==0.5.0",

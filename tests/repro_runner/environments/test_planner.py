@@ -7,11 +7,14 @@ from pathlib import Path
 import pytest
 
 from repro_runner.environments.catalog import Catalog
+from repro_runner.environments.cuda import choose_cuda
 from repro_runner.environments.index import Index
 from repro_runner.environments.interpreters import Interpreter, Interpreters
 from repro_runner.environments.planner import Planner, Tools
 from repro_runner.environments.uv import Uv
-from repro_runner.lab import BuildError, EnvironmentSpec
+from repro_runner.lab import BuildError, EnvironmentSpec, Gpu
+
+V100, OLD_DRIVER = Gpu("Tesla V100", "580.95.05", "7.0", 16384), Gpu("NVIDIA A100", "570.86.10", "8.0", 40960)
 
 
 class Pythons:
@@ -45,11 +48,10 @@ def plan(index, tmp_path):
     for flavour in ("cuda12", "cuda13"):
         index.add(f"jax-{flavour}-plugin", "1", "2023-01-01")
 
-    def plan(pins, *, have=(10, 11, 12, 13), downloads="never", flavours=(), **more):
+    def plan(pins, *, have=(10, 11, 12, 13), downloads="never", gpus=(), module="jax", **more):
         tools = Tools(Index(index.url, tmp_path), Uv(tmp_path / "uv", index.url), Pythons(have), downloads)
-        return next(
-            Planner(tools, EnvironmentSpec(("jax",), pins, **more), Catalog({}).select(["jax"]), flavours).plans()
-        )
+        wanted = EnvironmentSpec((module,), pins, **more)
+        return next(Planner(tools, wanted, Catalog({}).select([module]), choose_cuda(gpus, wanted.cuda)).plans())
 
     return plan
 
@@ -90,12 +92,46 @@ def test_a_jaxlib_that_does_not_fit_moves(plan):
 
 
 def test_the_cuda_flavour_is_the_reporters_where_that_release_has_it(plan):
-    assert "jax-cuda13-plugin" in plan({}, cuda="any", flavours=["cuda13", "cuda12"]).versions
-    older = plan({"jax": "0.5.3"}, cuda="cuda13", flavours=["cuda13", "cuda12"])
+    assert "jax-cuda13-plugin" in plan({}, cuda="any").versions
+    older = plan({"jax": "0.5.3"}, cuda="cuda13")
     assert "jax-cuda12-plugin" in older.versions
     assert older.notes == ("jax has cuda12 wheels here, not the reporter's kind.",)
     with pytest.raises(BuildError, match="no CUDA wheels"):
-        plan({"jax": "0.4.20"}, cuda="any", flavours=["cuda13", "cuda12"])
+        plan({"jax": "0.4.20"}, cuda="any")
+
+
+def test_an_older_card_gets_cuda_12_and_a_cudnn_that_knows_it(plan, index):
+    for version in ("9.10.2", "9.23.0"):
+        index.add("nvidia-cudnn-cu12", version, "2025-06-01")
+    versions = plan({}, cuda="cuda13", gpus=[V100]).versions
+    assert (versions["nvidia-cudnn-cu12"], "jax-cuda12-plugin" in versions) == ("9.10.2", True)
+    with pytest.raises(BuildError, match=r"Tesla K80.*too old"):
+        plan({}, cuda="any", gpus=[Gpu("Tesla K80", "470.82.01", "3.7", 12288)])
+
+
+def test_the_other_flavour_is_tried_before_a_pin_moves(plan, index):
+    extras = ['jax-cuda13-plugin==0.9.0; extra == "cuda13"', 'jax-cuda12-plugin; extra == "cuda12"']
+    index.add("jax", "0.9.0", "2026-01-20", requires=["jaxlib", *extras])
+    chosen = plan({"jax": "0.9.0"}, cuda="any")
+    assert (chosen.versions["jax"], "jax-cuda12-plugin" in chosen.versions, chosen.exact) == ("0.9.0", True, True)
+
+
+def test_a_plugin_that_lags_is_named(plan, index):
+    index.add("jax", "0.11.1", "2026-08-01", requires=["jaxlib", 'jax-cuda13-plugin==0.11.1; extra == "cuda13"'])
+    assert plan({}, cuda="any").notes == (
+        "jax is held at 0.11.0 by jax-cuda13-plugin, which is behind on the index; 0.11.1 is out.",
+    )
+
+
+def test_torch_is_held_to_builds_that_the_driver_runs(plan, index):
+    for name, version in [("torch", "2.10.0"), ("torch", "2.11.0"), ("numpy", "2.0.0"), ("setuptools", "80.0")]:
+        index.add(name, version, "2026-01-01")
+    assert plan({}, module="torch", cuda="cuda12").versions["torch"] == "2.11.0"
+    held = plan({}, module="torch", cuda="any", gpus=[OLD_DRIVER])
+    assert (held.versions, held.exact) == ({"numpy": "2.0.0", "setuptools": "80.0", "torch": "2.10.0"}, False)
+    assert held.notes == ("torch is held at 2.10.0 by this runner's GPU or driver; 2.11.0 is out.",)
+    with pytest.raises(BuildError, match=r"no CUDA wheels of torch 2\.11\.0"):
+        plan({"torch": "2.11.0"}, module="torch", cuda="any", gpus=[OLD_DRIVER])
 
 
 def test_interpreters_are_found_in_pyenv_and_not_through_its_shims(tmp_path, monkeypatch):

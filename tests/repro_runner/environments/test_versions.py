@@ -1,10 +1,14 @@
 """Which versions are installed, and what is disclosed."""
 
+import platform
+import shutil
 import sys
 from datetime import date
+from pathlib import Path
 
 import pytest
 
+from repro_runner.environments.interpreters import Interpreters
 from repro_runner.job import Limits
 from repro_runner.lab import BuildError, EnvironmentSpec, RunRequest
 
@@ -169,3 +173,29 @@ def test_an_override_plants_a_version_that_the_resolver_would_refuse(small_lab):
     wanted = EnvironmentSpec(("alpha",), {"alpha": "2.0"}, overrides={"beta": "1.0", "unrelated": "1.0"})
     versions = small_lab().build(wanted, print).versions
     assert (versions["alpha"], versions["beta"], "unrelated" in versions) == ("2.0", "1.0", False)
+
+
+def test_a_python_that_uv_manages_starts_in_the_sandbox(small_lab, tmp_path, monkeypatch):
+    real, name = Path(sys.executable).resolve(), f"linux-{platform.machine()}-gnu"
+    prefix = tmp_path / "pythons" / f"cpython-{platform.python_version()}-{name}"
+    (prefix / "bin").mkdir(parents=True)
+    (prefix / "lib").symlink_to(Path(sys.base_prefix, "lib"))
+    program = Path(shutil.copy(real, prefix / "bin" / f"python3.{MINOR}"))
+    link = prefix.with_name(f"cpython-3.{MINOR}-{name}")
+    link.symlink_to(prefix)
+    monkeypatch.setenv("UV_PYTHON_INSTALL_DIR", str(prefix.parent))
+    monkeypatch.setattr(Interpreters, "_programs", lambda _: iter([program]))
+    built = small_lab().build(EnvironmentSpec(("alpha",)), print)
+    assert built.python.readlink().is_relative_to(link)
+    assert small_lab().run(built, RunRequest("import alpha; print('ran')", "cpu", Limits())).stdout == "ran\n"
+
+
+def test_wheels_that_fail_their_smoke_test_give_way_to_the_other_flavour(small_lab, index):
+    extras = [f'jax-{flavour}-plugin; extra == "{flavour}"' for flavour in ("cuda12", "cuda13")]
+    code = "import jax_cuda12_plugin\njit = lambda f: lambda x: 6"
+    index.add("jax", "0.8.0", "2025-10-01", requires=extras, code=code, submodules={"numpy": "ones = float"})
+    for name in ("jaxlib", "jax-cuda12-plugin", "jax-cuda13-plugin"):
+        index.add(name, "0.8.0", "2025-10-01")
+    lab = small_lab(any_package=False)
+    lab.sandbox.cards = ()
+    assert "jax-cuda12-plugin" in lab.build(EnvironmentSpec(("jax",), cuda="any"), print).versions

@@ -93,3 +93,9 @@ def test_a_pass_counts_only_on_a_device_that_is_known_to_be_the_reporters():
     assert is_known(["jax"], versions=listing)
     assert not is_known(["jax"], versions={**listing, "jax-cuda12-plugin": "1.0"})
     assert is_known(["pandas", "numpy"])
+
+
+def test_an_import_that_works_here_says_nothing_of_their_installation(project):
+    project.release(WORKS)
+    assert project.triage(report("import widget", "ImportError: cannot import name 'config'")).verdict == "inconclusive"
+    assert project.triage(report()).verdict == "not-reproduced"

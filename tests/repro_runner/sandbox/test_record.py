@@ -3,6 +3,7 @@
 import pytest
 
 from repro_runner.sandbox.inside import capture
+from tests.support.tools import require_program
 
 
 def test_a_clean_run(run):
@@ -97,3 +98,14 @@ def test_only_small_plain_text_files_are_collected(run):
         os.mkfifo("dump/pipe.txt")
     """
     assert run(script, collect="dump/*").files == {"dump/a.txt": "HloModule"}
+
+
+def test_a_script_can_ask_ldconfig_and_start_what_it_compiles(run):
+    require_program("gcc")
+    execution = run("""
+        import subprocess
+        assert b"libc.so.6" in subprocess.check_output(["/sbin/ldconfig", "-p"])
+        subprocess.run(["gcc", "-xc", "-", "-o", "seven"], input=b"int main() { return 7; }", check=True)
+        print(subprocess.run("./seven").returncode)
+    """)
+    assert execution.stdout == "7\n", execution.stderr

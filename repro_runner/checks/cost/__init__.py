@@ -1,0 +1,1 @@
+"""Time and memory: what one run cost, and how two revisions compare."""
