@@ -11,9 +11,10 @@ from pydantic import ConfigDict
 
 from classifiers.model import Model
 from classifiers.projects.project import Project
-from classifiers.projects.registry import projects_among
+from classifiers.projects.registry import project_named, projects_among
 from classifiers.signatures.matching import signatures_in_log
 from repro_runner.context import OutOfTimeError
+from repro_runner.devices import frameworks_of
 from repro_runner.job import Device, Job
 from repro_runner.lab import BuiltEnvironment, NoIndexError
 from repro_runner.replay.start import Start
@@ -51,9 +52,12 @@ def changes_for(job: Job, run: Run) -> list[Change]:
             *signatures_in_log(run.output),
             *(["wrong-result"] if job.symptom.wrong_values else []),
         }
+    # A ready-made environment may hold frameworks that the script has no use for. An unknown package may use any.
+    is_unknown = job.package and not project_named(job.package).is_allowed
+    projects = [each for each in projects_among(run.versions) if is_unknown or each in frameworks_of(job)]
     return [
         change
-        for change in known_changes(projects_among(run.versions), "workaround" if has_failed else "fault")
+        for change in known_changes(projects, "workaround" if has_failed else "fault")
         if (not change.signatures or signatures.intersection(change.signatures))
         and change.device in (None, run.device)
         and (not change.script or any(word in job.script for word in change.script))

@@ -37,7 +37,7 @@ import torch
 def soft(x):
     return (x.tanh() * x).mean()
 
-x = torch.rand(32, 48, device="cuda")
+x = torch.linspace(0, 1, 48, device="cuda")
 torch.testing.assert_close(torch.compile(soft)(x), soft(x))"""
 ATTENTION = """\
 import jax

@@ -6,9 +6,10 @@ from classifiers.projects.registry import all_projects
 from classifiers.repro.variables import allowed_variables
 from classifiers.signatures.catalog import load_catalog
 from repro_runner.execute import execute
-from repro_runner.result import Experiment
+from repro_runner.job import Job
+from repro_runner.result import Experiment, Run
 from repro_runner.search import experiments
-from repro_runner.search.experiments import Change, known_changes
+from repro_runner.search.experiments import Change, changes_for, known_changes
 from tests.support.reports import job_from
 
 WORKAROUNDS = known_changes(all_projects(), "workaround")
@@ -74,3 +75,11 @@ def test_a_planted_fault_is_a_lead_and_not_a_verdict(installed_lab, call, error,
     assert (result.runs[0].device, result.runs[0].outcome) == ("gpu", "passed")
     assert result.experiments[0].kind == "lead"
     assert fault in result.experiments[0].name
+
+
+def test_a_framework_that_is_only_installed_lends_no_switches():
+    run = Run(role="reported", versions={"jax": "0.8.0", "torch": "2.9.0"}, device="gpu", outcome="same-failure")
+    job = Job(script="x = jit(f)()", modules=("torch",), signatures=("segfault",))
+    assert changes_for(job, run) == []
+    assert changes_for(job.but(modules=("jax",)), run)
+    assert changes_for(job.but(modules=("widget",), package="widget"), run)
