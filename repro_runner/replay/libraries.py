@@ -55,7 +55,9 @@ def read_libraries(execution: Execution) -> Libraries:
     paths = map(PurePosixPath, re.findall(r"(?m)^calling init: (.+)", execution.loader_log))
     loaded = {path.name: _folder(path) for path in paths if _CUDA_LIBRARY.fullmatch(path.name)}
     sought = re.findall(r"(?m)^find library=(\S+)", execution.loader_log)
-    missing = [name for name in dict.fromkeys(sought) if _CUDA_LIBRARY.fullmatch(name) and name not in loaded]
+    # cuDNN tries `.so.9.19.0` and `.so.9.19` before the `.so.9` that it finds.
+    unmet = (name for name in dict.fromkeys(sought) if not any(f"{name}.".startswith(f"{each}.") for each in loaded))
+    missing = list(filter(_CUDA_LIBRARY.fullmatch, unmet))
     return Libraries(loaded=dict(list(loaded.items())[:_MOST]), missing=tuple(missing[:_MOST]))
 
 

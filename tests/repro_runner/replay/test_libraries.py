@@ -19,7 +19,7 @@ ERROR = "RuntimeError: cuDNN has no engine for this graph"
 SCRIPT = """\
 import ctypes, glob, site
 ctypes.CDLL(glob.glob(site.getsitepackages()[0] + "/nvidia/front/lib/*")[0])
-for name in ("libnvoptional.so.1", "{needs}"):
+for name in ("libcudnn.so.9.1.optional", "libnvoptional.so.1", "{needs}"):
     try:
         ctypes.CDLL(name)
     except OSError:
