@@ -87,7 +87,8 @@ def read_symptom(
         script_is_a_test=repro.origin != "reporter",
     )
     if is_plain_failure or not _is_about_values(report, failures, mentions, has_expected):
-        return symptom
+        # With no failure, the report is about a cost, which the expected output does not show to be gone.
+        return symptom if failures else symptom.but(mentions=())
     return symptom.model_copy(update=_value_complaint(report, mentions, prints))
 
 

@@ -11,7 +11,7 @@ View = Literal["numbers", "dtypes", "text"]
 
 _NUMBER = r"[-+]?(?:(?:\d{1,400}\.?\d{0,400}|\.\d{1,400})(?:[eE][-+]?\d{1,4})?|(?i:nan|inf(?:inity)?))"
 _TOKENS = {
-    "numbers": re.compile(rf"[\[\]()]|(?:(?<![\w.])|(?=[-+])){_NUMBER}(?=j?(?!\w))|\b(?:True|False|None)\b"),
+    "numbers": re.compile(rf"[\[\]()]|(?:(?<![\w.])|(?=[-+])){_NUMBER}(?=j?(?!\w))|\b(?:True|False|None)(?=_?\b)"),
     "dtypes": re.compile(r"\b(?:b?float\d{1,3}\w{0,12}|u?int\d{1,2}|complex\d{2,3}|bool|float0)\b"),
     "text": re.compile(rf"(?<![\w.]){_NUMBER}(?!\w)|\w+|[\[\]()]"),
 }

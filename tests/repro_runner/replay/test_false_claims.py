@@ -99,3 +99,10 @@ def test_an_import_that_works_here_says_nothing_of_their_installation(project):
     project.release(WORKS)
     assert project.triage(report("import widget", "ImportError: cannot import name 'config'")).verdict == "inconclusive"
     assert project.triage(report()).verdict == "not-reproduced"
+
+
+@pytest.mark.parametrize("title", ["It reads twice", "It reads twice with the memory setting"])
+def test_wrong_output_that_holds_the_expected_one_is_no_pass(project, title):
+    project.release("def work(): print('open\\nread\\nread')")
+    words = "### Expected Results\n\n```\nopen\nread\n```\n\n### Actual Results\n\n```\nopen\nread\nread\n```"
+    assert project.triage(report(log=None, words=words), title=title).verdict in ("reproduced", "inconclusive")
