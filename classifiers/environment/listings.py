@@ -18,6 +18,8 @@ _ROW = re.compile(
 )
 _HEADER = re.compile(r"(?i)\W{0,4}(package|name) {1,80}version|-{3,80} -{3,80}|.{0,80}\b(pip3?|conda) (list|freeze)")
 _SHOWN = re.compile(rf"\s{{0,9}}Version: ({VERSION})")
+_VERSION_HEADING = re.compile(r"(?i)[#* ]{1,8}versions?[:* ]{0,4}")
+_LONE = re.compile(rf"`?v?({VERSION})`?")
 
 
 def read_listings(packages: Packages, lines: Sequence[Line]) -> Iterator[VersionMention]:
@@ -29,6 +31,13 @@ def read_listings(packages: Packages, lines: Sequence[Line]) -> Iterator[Version
     for line in lines:
         if line.above.startswith("Name: ") and (shown := _SHOWN.match(line.text)):
             yield from _mention(packages, line, line.above[6:66].strip(), shown, 1, Rank.LISTED)
+
+
+def read_lone_version(packages: Packages, lines: Sequence[Line], library: str | None) -> Iterator[VersionMention]:
+    """A form's "Versions" field that holds one number, which is then the project's."""
+    for line in lines if library else ():
+        if _VERSION_HEADING.fullmatch(line.above) and (lone := _LONE.fullmatch(line.text.strip())):
+            yield from _mention(packages, line, library or "", lone, 1, Rank.SENTENCE)
 
 
 def _read_run(packages: Packages, run: list[tuple[Line, re.Match[str]]]) -> Iterator[VersionMention]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from classifiers.environment.lines import Line
-from classifiers.environment.listings import read_listings
+from classifiers.environment.listings import read_listings, read_lone_version
 from classifiers.environment.mention import Rank, VersionMention, agree
 from classifiers.environment.messages import read_messages
 from classifiers.environment.packages import PLATFORM_PARTS, Packages
@@ -46,7 +46,8 @@ def _mentions(
 ) -> list[VersionMention]:
     mentions, claimed = read_messages(packages, text, lowered)
     _apply_captions(mentions, lines)
-    mentions += [mention for mention in read_listings(packages, lines) if mention.position not in claimed]
+    listed = (*read_listings(packages, lines), *read_lone_version(packages, lines, library))
+    mentions += [mention for mention in listed if mention.position not in claimed]
     claimed.update(mention.position for mention in mentions)
     return [*mentions, *read_sentences(packages, lines, library, claimed)]
 

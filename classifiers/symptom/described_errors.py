@@ -63,6 +63,7 @@ _exception = Pattern(
     r"([`\"']?)(?:\b\w{1,40}\.){0,6}\b(\w{1,60}(?:Error|Exception))\b(?:(?:: |\(['\"])([^\n]{1,500})"
     r"|`?[ ,:(]{1,3}(?:saying|that says|with the message|complaining)?:? ?[`\"]([^`\"]{8,300})[`\"])?"
 )
+_ends_in_no = Pattern(r"\bno (?:such )?`?\w{0,40} ?$")
 _wish_to_raise = Pattern(
     r"\b(?:should|must|ought to|supposed to|expected to|expect(?:ed)? (?:\w{1,20} ){1,3}to|would be (?:better"
     r"|nice|good) to)"
@@ -160,7 +161,10 @@ def wishes_for_an_error(prose: str) -> bool:
     ):
         return False
     named = (found.end() for found in islice(re.finditer("error|exception", prose), 20))
-    return bool(_wish_to_raise().search(prose)) or any(_would_be_welcome().match(prose, end) for end in named)
+    wishes = (
+        found for found in _wish_to_raise().finditer(prose) if not _ends_in_no().search(prose[: found.start()][-60:])
+    )
+    return any(wishes) or any(_would_be_welcome().match(prose, end) for end in named)
 
 
 def is_too_lenient(title: str) -> bool:

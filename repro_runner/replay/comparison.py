@@ -48,7 +48,9 @@ def compare_outputs(context: Context, evidence: Evidence, reported: EnvironmentR
     is_about_output = not (context.check.symptom.failure or evidence.mismatch or error_line(reported.execution))
     if not evidence.changes and reported.outcome == "unjudged" and is_about_output:
         pasted = Haystack(context.job.quotes.pasted)
-        evidence.quoted_line = next((line for line in reversed(before) if words(line) and pasted.has_line(line)), None)
+        # A line that the script spells out is only a heading.
+        computed = (line for line in reversed(before) if words(line) and line not in context.check.script)
+        evidence.quoted_line = next(filter(pasted.has_line, computed), None)
     contrast = weighing.mended() if _is_open(context, reported, latest) else None
     # The reported error is the bug, whatever else has changed.
     if contrast and (not error_line(reported.execution) or before[-1] in contrast.wrong):

@@ -150,7 +150,13 @@ class Expectation:
         return any(not moved.intersection(place) for place in places)
 
     def _is_absent(self, quote: Quote, output: Printed) -> bool:
-        return quote.could_be_in(output) and not quote.anywhere(output)
+        return quote.could_be_in(output) and not quote.anywhere(output) and not self._is_met_otherwise(quote, output)
+
+    def _is_met_otherwise(self, quote: Quote, output: Printed) -> bool:
+        """Two expected arrays for the one array of that size are a choice, and either will do."""
+        arrays = [item for item in output.items if len(item) == len(quote.values) > 1]
+        choices = (each for each in self.right if each.mention.role == quote.mention.role == "expected")
+        return len(arrays) == 1 and bool(self.wrong) and any(each.matches(arrays[0]) for each in choices)
 
     def _by_presence(self, output: Printed) -> Answer:
         if every := next((quote for quote in self.right if quote.mention.every and len(quote.values) == 1), None):

@@ -56,7 +56,7 @@ class ScriptedLab:
         return self.behave(built.versions["jax"], trial)
 
 
-def replayed(lab, symptom=CRASH, version="0.6.0", script="import jax", job=None, **environment):
+def replayed(lab, symptom=CRASH, version="0.6.0", script="import jax; jax.devices()", job=None, **environment):
     environment = Environment(versions={"jax": version}, **environment)
     job = Job(script=script, modules=("jax",), environment=environment, symptom=symptom, **(job or {}))
     return execute(job, lab, lambda step: None)
@@ -184,9 +184,9 @@ def test_a_difference_is_a_bug_only_if_the_highest_precision_leaves_it(symptom, 
 @pytest.mark.parametrize(
     ("environment", "script", "needed"),
     [
-        ({"device": "tpu"}, "import jax", "a TPU"),
+        ({"device": "tpu"}, "import jax; jax.devices()", "a TPU"),
         ({"device": "gpu", "device_count": 8}, "import jax\njax.pmap(abs)", "several GPUs"),
-        ({"device": "cpu", "platform": "macos"}, "import jax", "macOS"),
+        ({"device": "cpu", "platform": "macos"}, "import jax; jax.devices()", "macOS"),
     ],
 )
 def test_a_pass_without_the_reporters_hardware_is_inconclusive(environment, script, needed):

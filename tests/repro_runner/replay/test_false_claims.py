@@ -106,3 +106,25 @@ def test_wrong_output_that_holds_the_expected_one_is_no_pass(project, title):
     project.release("def work(): print('open\\nread\\nread')")
     words = "### Expected Results\n\n```\nopen\nread\n```\n\n### Actual Results\n\n```\nopen\nread\nread\n```"
     assert project.triage(report(log=None, words=words), title=title).verdict in ("reproduced", "inconclusive")
+
+
+def test_either_of_two_expected_outputs_is_right(project):
+    project.release(
+        "def work(): print([5, 6]); print([0, 0, 0, 0])", "def work(): print([5, 6, 6]); print([0, 0, 1, 1])"
+    )
+    either = "### Expected Results\n\n```\n[0, 0, 1, 1]\n```\nor\n```\n[1, 1, 2, 2]\n```\n\n"
+    assert (
+        project.triage(report(log=None, words=either + "### Actual Results\n\n```\n[0, 0, 0, 0]\n```")).verdict
+        == "fixed"
+    )
+
+
+def test_a_wish_for_no_error_is_no_wish_for_one(project):
+    project.release(WORKS)
+    assert project.visit(report(log=None, words="No error should be thrown.")).reading.symptom.should_raise is None
+    assert project.visit(report(log=None, words="An error should be thrown.")).reading.symptom.should_raise == ""
+
+
+def test_a_lone_number_under_versions_is_the_projects(project):
+    body = "```python\nimport widget\nwidget.work()\n```\n\n### Versions\n\n```shell\n1.2.1\n```"
+    assert project.visit(body).reading.environment.versions == {"widget": "1.2.1"}
