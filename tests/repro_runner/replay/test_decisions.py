@@ -185,7 +185,7 @@ def test_a_difference_is_a_bug_only_if_the_highest_precision_leaves_it(symptom, 
     ("environment", "script", "needed"),
     [
         ({"device": "tpu"}, "import jax; jax.devices()", "a TPU"),
-        ({"device": "gpu", "device_count": 8}, "import jax\njax.pmap(abs)", "several GPUs"),
+        ({"device": "gpu", "device_count": 8}, "import jax\njax.pmap(abs)", "8 GPUs"),
         ({"device": "cpu", "platform": "macos"}, "import jax; jax.devices()", "macOS"),
     ],
 )
