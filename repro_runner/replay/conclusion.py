@@ -1,10 +1,12 @@
 """Turns the evidence into a verdict and its one sentence. Pure: every claim that we make is decided here."""
 
+import re
 from dataclasses import astuple
 
 from packaging.version import InvalidVersion, Version
 
 from classifiers.failures.comparison import missing_names
+from classifiers.failures.logs import find_warnings
 from repro_runner.checks.artifacts import is_api_change
 from repro_runner.checks.check import ending_failures
 from repro_runner.checks.judgement import Event
@@ -135,6 +137,8 @@ def _after_reproducing(context: Context, evidence: Evidence, reported: Environme
 
 def _about_latest(context: Context, evidence: Evidence, reported: EnvironmentRun, latest: EnvironmentRun) -> Conclusion:
     run, name = latest.judgement, latest_name(reported, latest)
+    if run.outcome == "same-failure" and not run.is_error and (warning := _wished_warning(context, reported, latest)):
+        return "reproduced", f"; {name} does the same, but now gives a {warning}"
     if run.outcome == "same-failure":
         return "reproduced", f" and on {name.removesuffix(',')}"
     if run.outcome == "passed":
@@ -153,6 +157,14 @@ def _about_latest(context: Context, evidence: Evidence, reported: EnvironmentRun
         is_reworded = run.summary == reported.judgement.summary
         how = f"fails with another {run.summary}" if is_reworded else f"fails in another way ({run.summary})"
     return "reproduced", f"; {name} {how}, so a fix could not be checked"
+
+
+def _wished_warning(context: Context, reported: EnvironmentRun, latest: EnvironmentRun) -> str | None:
+    """A new warning, where the complaint is of silence: it may be the fix."""
+    quotes = context.job.quotes
+    before, after = ({each.name for each in find_warnings(run.execution.stderr)} for run in (reported, latest))
+    is_wished = re.search(r"(?i)silent|warn", f"{quotes.title} {quotes.said} {quotes.wanted}")
+    return min(after - before - {"DeprecationWarning", "FutureWarning"}, default=None) if is_wished else None
 
 
 def _lost_subject(context: Context, latest: EnvironmentRun) -> str | None:

@@ -16,7 +16,7 @@ from repro_runner.checks.text.quoting import Haystack
 
 _NOT_FINITE = {"nan", "inf"}
 _GROUP = re.compile(r"\([^()]{1,200}\)|\[[^\[\]]{1,200}\]")
-_MOST_EDITS, _LONG_LINE = 60, 4
+_MOST_EDITS, _LONG_LINE, _MOST_MERGED = 60, 4, 3
 
 
 class Weighing:
@@ -59,11 +59,17 @@ class Weighing:
             return True
         if self._is_the_only_flip(edit):
             return self._was_quoted(edit)
+        if self._has_collapsed(edit):
+            return False
         if self._agrees_now(edit) and self._is_the_only_news(edit):
             return True
         return self._was_quoted(edit) and (
             self._anywhere.has_line(edit.new) or self._agrees_now(edit) or self._is_named(edit)
         )
+
+    def _has_collapsed(self, edit: Edit) -> bool:
+        """Many different lines became this one, as when all is zero. That matches a quote or a line by chance."""
+        return len({words(each.old) for each in self._edits if words(each.new) == words(edit.new)}) > _MOST_MERGED
 
     def _is_worse(self, edit: Edit) -> bool:
         if edit.is_style or not edit.old:

@@ -128,3 +128,18 @@ def test_a_wish_for_no_error_is_no_wish_for_one(project):
 def test_a_lone_number_under_versions_is_the_projects(project):
     body = "```python\nimport widget\nwidget.work()\n```\n\n### Versions\n\n```shell\n1.2.1\n```"
     assert project.visit(body).reading.environment.versions == {"widget": "1.2.1"}
+
+
+def test_output_that_collapses_to_one_value_is_no_fix(project):
+    rows = ["[0.31]", "[0.]", "[0.57]", "[0.83]", "[0.94]"]
+    project.release(f"def work(): print(*{rows}, sep='\\n')", "def work(): print(*['[0.]'] * 5, sep='\\n')")
+    words = "The values are wrong.\n\n### Actual Results\n\n" + fenced("\n".join(rows))
+    assert project.triage(report(log=None, words=words)).verdict == "inconclusive"
+
+
+def test_a_new_warning_is_named_where_the_complaint_is_silence(project):
+    project.release(
+        "def work(): print('nan')", "import warnings\ndef work(): warnings.warn('out of range'); print('nan')"
+    )
+    found = project.triage(report(log=None, words="It silently returns nan, and should be finite."))
+    assert found.reason.endswith("does the same, but now gives a UserWarning.")
