@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field
 from classifiers.facts import Ask, Conflict, Environment, Kind, Repro, Signature
 from classifiers.learning.suggestions import SimilarIssue
 from classifiers.model import Model
-from repro_runner.result import Boundary, Change, Experiment, Libraries, Run, Timing, Verdict
+from repro_runner.result import Boundary, Change, Commit, Dependency, Experiment, Fix, Libraries, Run, Timing, Verdict
 
 
 class Label(Model):
@@ -40,6 +40,11 @@ class Report(Model):
     libraries: Libraries | None
     first_bad: Boundary | None
     first_fixed: Boundary | None
+    first_bad_commit: Commit | None
+    first_fixed_commit: Commit | None
+    dependencies: tuple[Dependency, ...]
+    fixed_on_main: bool
+    fix: Fix | None
     minimized: str | None
     experiments: tuple[Experiment, ...]
     labels: tuple[Label, ...]

@@ -2,7 +2,7 @@
 
 from repro_runner.context import Context
 from repro_runner.job import Job
-from repro_runner.lab import Lab, Progress
+from repro_runner.lab import Checkout, Lab, Progress
 from repro_runner.replay.replay import replay
 from repro_runner.replay.start import resume
 from repro_runner.result import Result
@@ -11,7 +11,7 @@ from repro_runner.search.experiments import experiment
 from repro_runner.search.minimize import minimize
 
 
-def execute(job: Job, lab: Lab, progress: Progress) -> Result:
+def execute(job: Job, lab: Lab, progress: Progress, checkout: Checkout | None = None) -> Result:
     context = Context(job, lab, progress)
     start = (job.start and resume(context, job.start)) or replay(context)
     if isinstance(start, Result):

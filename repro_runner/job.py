@@ -15,11 +15,12 @@ from classifiers.symptom.symptom import Symptom
 from repro_runner.result import Device as Device
 from repro_runner.result import Result
 
-Task = Literal["replay", "experiment", "bisect", "minimize", "watch"]
-"""`watch` is a replay after a new release. Each of the others is a replay and then that search."""
+Task = Literal["replay", "experiment", "bisect", "minimize", "watch", "verify"]
+"""`watch` is a replay after a new release or commit, and `verify` runs a proposal's two commits.
+Each of the others is a replay and then that search."""
 DeviceChoice = Literal["auto", "cpu", "gpu"]
 
-FEATURES: tuple[str, ...] = ("refs", "own-test", "several-gpus", "timing")
+FEATURES: tuple[str, ...] = ("refs", "own-test", "several-gpus", "timing", "source")
 """What a runner of this release can do and the first release's could not. A name is never dropped or reused."""
 _SET_UP = {"working", "gpu", "device_count", "platform", "machine", "uncertain"}
 
@@ -27,6 +28,7 @@ _SET_UP = {"working", "gpu", "device_count", "platform", "machine", "uncertain"}
 class Limits(Model):
     run_seconds: int = Field(120, gt=0, description="Wall time of one run.")
     job_seconds: int = Field(1800, gt=0, description="Wall time of all the runs of one job.")
+    build_seconds: int = Field(600, gt=0, description="Wall time of one build of the project's source.")
     memory_mb: int = Field(8192, gt=0, description="Host memory of one run's whole process tree.")
     disk_mb: int = Field(1024, gt=0, description="Scratch space of one run.")
     processes: int = Field(64, gt=0, description="Processes in one run. Threads are not counted.")
@@ -40,14 +42,43 @@ class Limits(Model):
 
 
 class Ref(Model):
-    """A release that someone asked for."""
+    """A release, a branch or a commit that someone asked for."""
 
     package: str | None
     """None for the one that the issue is about."""
     version: str
+    is_git: bool = False
+    """`version` is a name in the project's repository."""
 
     def __str__(self) -> str:
         return f"{self.package}=={self.version}" if self.package else self.version
+
+
+class Build(Model):
+    """What a build needs beyond the project's own metadata."""
+
+    folder: str = Field("", description="The folder that holds `pyproject.toml` or `setup.py`, if not the top one.")
+    requires: tuple[str, ...] = Field((), max_length=50, description="More build requirements, such as `ninja`.")
+    settings: dict[str, str] = Field({}, description="The build backend's config settings.")
+    variables: dict[str, str] = Field({}, description="Environment variables of the build.")
+
+
+class Source(Model):
+    """The git repository that `Job.package` is built from."""
+
+    key: str
+    """Tells it from every other repository. Nothing that was fetched or built is shared between keys."""
+    build: Build = Build()
+    repository: str | None = None
+    """As `owner/name`. With `issue`, it tells whether a commit cites the issue."""
+    issue: int | None = None
+
+
+class Proposal(Model):
+    """A change that is said to fix the issue: two names in the project's repository."""
+
+    base: str
+    head: str
 
 
 class Job(Model):
@@ -80,7 +111,11 @@ class Job(Model):
     """Other scripts of the issue, to try where this one decides nothing."""
     quotes: Quotes = Quotes()
     refs: tuple[Ref, ...] = ()
-    """More releases to run on."""
+    """More revisions to run on."""
+    source: Source | None = None
+    """A runner that ignores it still answers rightly, about releases alone."""
+    proposal: Proposal | None = None
+    """What `verify` runs."""
 
     @classmethod
     def fields_of(cls, candidate: Candidate) -> dict[str, Any]:
@@ -97,7 +132,12 @@ class Job(Model):
     @property
     def features(self) -> frozenset[str]:
         """The `FEATURES` without which a runner would get this job wrong, since it ignores the fields that it lacks."""
-        needed = {"refs": self.refs, "own-test": self.symptom.script_is_a_test, "timing": self.symptom.slowdown}
+        needed = {
+            "refs": self.refs,
+            "own-test": self.symptom.script_is_a_test,
+            "timing": self.symptom.slowdown,
+            "source": self.proposal or any(ref.is_git for ref in self.refs),
+        }
         return frozenset(name for name, is_needed in needed.items() if is_needed)
 
     @property
@@ -120,6 +160,7 @@ class Job(Model):
     def _what_runs(self) -> list[object]:
         environment = self.environment.model_dump(include={"versions", "unreleased", "device", "cuda_wheels"})
         added = [self.package, *(each.repro.code for each in self.alternatives), *map(str, self.refs)]
+        added += [self.proposal.base, self.proposal.head] if self.proposal else []
         return [self.script, self.variables, environment, *filter(None, added)]
 
 

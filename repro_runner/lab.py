@@ -12,6 +12,16 @@ from repro_runner.job import Device, Limits
 
 Progress = Callable[[str], None]
 """Told of each step before it starts. It may raise to cancel the job."""
+Checkout = Callable[[], Path]
+"""Gives the project's git repository, fetching it if need be. Raises SourceError."""
+
+
+class Milestone(str):
+    """A step that says how far a search has come, and so is worth showing to whoever waits."""
+
+
+class SourceError(TriageError):
+    """The project's repository cannot be had or read. The message may be published."""
 
 
 class NoSandboxError(TriageError):

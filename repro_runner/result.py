@@ -10,7 +10,8 @@ Device = Literal["cpu", "gpu"]
 Verdict = Literal["reproduced", "fixed", "not-reproduced", "different-failure", "inconclusive", "not-run"]
 Outcome = Literal["passed", "same-failure", "other-failure", "unjudged", "limit", "broken-environment"]
 Measure = Literal["time", "host memory", "device memory"]
-Role = Literal["reported", "latest", "control", "search", "experiment"]
+Role = Literal["reported", "latest", "control", "search", "experiment", "main", "base", "head"]
+Fix = Literal["verified", "not-fixed", "cannot-tell"]
 
 
 FRAGMENT = "The code in the issue cannot run on its own."
@@ -36,6 +37,10 @@ class Run(Model):
     """What was changed on purpose: "jit off", "libnvrtc masked"."""
     shows: str | None = None
     """The line of its output that matters: the one that differs from another run's, or else its error."""
+    commit: str | None = None
+    """The full hash, if the project was run from its source."""
+    ref: str | None = None
+    """What it is called, if it is not a release: a branch, or `nightly`."""
 
 
 class Change(Model):
@@ -52,6 +57,28 @@ class Boundary(Model):
     package: str
     version: str
     previous: str | None = None
+
+
+class Commit(Model):
+    """A commit whose parent was seen to behave the other way, with all else held still."""
+
+    sha: str
+    subject: str
+    url: str | None = None
+    """Never a runner's word: the report makes it."""
+    pull: int | None = None
+    """The pull request that brought it, by the commit messages."""
+
+
+class Dependency(Model):
+    """A dependency whose release broke or fixed it, with the project's own code held still."""
+
+    effect: Literal["broke", "fixed"]
+    package: str
+    previous: str
+    version: str
+    upstream: tuple[str, str] | None = None
+    """The commits of what those two releases were built from, such as XLA for jaxlib."""
 
 
 class Experiment(Model):
@@ -105,6 +132,13 @@ class Result(Model):
     """Modules that had to be installed besides."""
     timing: Timing | None = None
     libraries: Libraries | None = None
+    first_bad_commit: Commit | None = None
+    first_fixed_commit: Commit | None = None
+    dependencies: tuple[Dependency, ...] = ()
+    fixed_on_main: bool = False
+    """The latest release fails, and a default branch that is newer is right."""
+    fix: Fix | None = None
+    """What `verify` found."""
 
 
 def not_run(reason: str) -> Result:

@@ -6,7 +6,7 @@ from pydantic import ConfigDict, Field, StringConstraints
 
 from classifiers.model import Model
 from classifiers.signatures.custom import CustomSignature
-from repro_runner.job import Limits
+from repro_runner.job import Build, Limits
 
 Who = Literal["writers", "everyone", "on-request", "nobody"]
 NO_SCRIPTS = "This repository's policy runs no scripts."
@@ -19,6 +19,10 @@ class Section(Model):
 
 
 class RunLimits(Limits):
+    model_config = ConfigDict(extra="forbid")
+
+
+class BuildPolicy(Build):
     model_config = ConfigDict(extra="forbid")
 
 
@@ -48,6 +52,8 @@ class ProjectPolicy(Section):
         description="The distribution that the repository's issues are about. Unset, the one that its "
         "`pyproject.toml`, `setup.cfg` or `setup.py` names.",
     )
+    source: bool = Field(True, description="Build the repository's own commits, and run them beside the releases.")
+    build: BuildPolicy = Field(BuildPolicy(), description="What a build needs beyond the project's own metadata.")
 
 
 class Policy(Section):
