@@ -1,5 +1,6 @@
 """The means of one job: its lab, its check and its one deadline. A replay and its searches share them."""
 
+import os
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -14,13 +15,16 @@ from repro_runner.checks.judgement import Judgement
 from repro_runner.checks.kinds import check_for, check_of
 from repro_runner.devices import device_for, gpus_wanted
 from repro_runner.job import Job
-from repro_runner.lab import BuildError, BuiltEnvironment, Execution, Lab, Progress, RunRequest
+from repro_runner.lab import BuildError, BuiltEnvironment, Checkout, Execution, Lab, Progress, RunRequest
 from repro_runner.result import Outcome, Role, Run
 from repro_runner.revisions import Revision
+from repro_runner.source.repository import Repository
 
 T = TypeVar("T")
 # One sighting of the failure outweighs any number of passes, and a pass counts only if every attempt passed.
 _WEIGHT = ("same-failure", "other-failure", "broken-environment", "limit", "unjudged", "passed")
+# Each may use a run's whole memory, and a fourth saves a search little.
+_MOST_LANES = 3
 
 
 class OutOfTimeError(Exception):
@@ -64,6 +68,8 @@ class EnvironmentRun:
             failures=sum(judgement.outcome == "same-failure" for _, judgement in self.attempts),
             seconds=round(sum(execution.seconds for execution, _ in self.attempts), 2),
             variation=self.variation,
+            commit=self.built.commit,
+            ref=self.built.ref,
         )
 
     @property
@@ -72,9 +78,10 @@ class EnvironmentRun:
 
 
 class Context:
-    def __init__(self, job: Job, lab: Lab, progress: Progress) -> None:
+    def __init__(self, job: Job, lab: Lab, progress: Progress, checkout: Checkout | None = None) -> None:
         self.job = job
-        self.lab = lab
+        self.repository = Repository(checkout) if checkout and job.source and job.package else None
+        self.lab = lab.with_source(job, self.repository.folder) if self.repository else lab
         self.check = check_for(job)
         self.device = device_for(job, lab)
         self._progress = progress
@@ -146,13 +153,20 @@ class Context:
         for run in filter(None, runs):
             run.attempts = [(execution, self._judge(run.request, execution)) for execution, _ in run.attempts]
 
-    def side_by_side(self, tasks: Sequence[Callable[[], T]]) -> list[T]:
-        """Runs at once, unless they would compete for the very thing that the report is about."""
+    @property
+    def runs_alone(self) -> bool:
+        """Two runs at once would compete for the very thing that the report is about."""
         symptom = self.check.symptom
         is_about_time = symptom.intermittent or symptom.is_a_hang or symptom.slowdown
-        if self.device == "gpu" or is_about_time or "out-of-memory" in self.job.signatures:
-            return [task() for task in tasks]
-        return together(tasks)
+        return bool(self.device == "gpu" or is_about_time or "out-of-memory" in self.job.signatures)
+
+    @property
+    def lanes(self) -> int:
+        """How many probes a search makes at once."""
+        return 1 if self.runs_alone else min(len(os.sched_getaffinity(0)), _MOST_LANES)
+
+    def side_by_side(self, tasks: Sequence[Callable[[], T]]) -> list[T]:
+        return [task() for task in tasks] if self.runs_alone else together(tasks)
 
     def _attempt(self, run: EnvironmentRun) -> None:
         details = ", ".join(filter(None, (run.built.name, run.request.device.upper(), run.variation)))

@@ -5,6 +5,7 @@ from repro_runner.job import Job
 from repro_runner.lab import Checkout, Lab, Progress
 from repro_runner.replay.replay import replay
 from repro_runner.replay.start import resume
+from repro_runner.replay.verification import verified
 from repro_runner.result import Result
 from repro_runner.search.bisect import bisect
 from repro_runner.search.experiments import experiment
@@ -12,7 +13,9 @@ from repro_runner.search.minimize import minimize
 
 
 def execute(job: Job, lab: Lab, progress: Progress, checkout: Checkout | None = None) -> Result:
-    context = Context(job, lab, progress)
+    context = Context(job, lab, progress, checkout)
+    if job.task == "verify":
+        return verified(replay(context))
     start = (job.start and resume(context, job.start)) or replay(context)
     if isinstance(start, Result):
         return start

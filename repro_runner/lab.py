@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
 from typing import Literal, Protocol
 
 from classifiers.errors import TriageError
-from repro_runner.job import Device, Limits
+from repro_runner.job import Device, Job, Limits
 
 Progress = Callable[[str], None]
 """Told of each step before it starts. It may raise to cancel the job."""
@@ -18,10 +18,6 @@ Checkout = Callable[[], Path]
 
 class Milestone(str):
     """A step that says how far a search has come, and so is worth showing to whoever waits."""
-
-
-class SourceError(TriageError):
-    """The project's repository cannot be had or read. The message may be published."""
 
 
 class NoSandboxError(TriageError):
@@ -34,6 +30,14 @@ class NoIndexError(TriageError):
 
 class BuildError(TriageError):
     """An environment cannot be built, or failed its smoke test."""
+
+
+class SourceError(BuildError):
+    """The project's repository cannot be had or read. The message may be published."""
+
+
+class NoBuildError(BuildError):
+    """The commit holds no Python project."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,22 @@ class EnvironmentSpec:
     """Modules that a package was seen to need and not to declare."""
     script: str = field(default="", compare=False)
     """Not run. The submodules that it imports are compiled, so that each run need not do that again."""
+    commit: str | None = None
+    """The project's own package is built from this commit of its repository."""
+    ref: str | None = None
+    """What that commit is called, unless it is a release's tag."""
+    development_version: str | None = None
+    """The reporter's, as they wrote it. It is built if it names a commit of the repository."""
+    is_nightly: bool = False
+    """What the operator has named as the project's main."""
+    beside: "BuiltEnvironment | None" = None
+    """What a commit is compared with, and so shares every other package with if it can."""
+    holds_the_rest: bool = False
+    """It must share them, less the `overrides`."""
+    is_of_its_day: bool = False
+    """A commit's dependencies are rather those of its day than the latest."""
+    is_checked: bool = True
+    """False spares a commit its smoke test."""
 
 
 @dataclass(frozen=True)
@@ -95,6 +115,19 @@ class Runtime:
     """The mount that keeps its bytecode, where that is not beside the sources."""
     lease: object = field(default=None, compare=False, repr=False)
     """Keeps the environment from eviction for as long as it is referred to."""
+    imported: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
+    """The modules that its smoke test imported."""
+    beneath: "Runtime | None" = field(default=None, compare=False, repr=False)
+    """The same without the commit that was laid over it."""
+
+    @property
+    def interpreter(self) -> Path:
+        """The real program on the host, which knows nothing of a virtual environment."""
+        shown = (host / self.python.relative_to(at) for at, host in self.mounts.items() if at in self.python.parents)
+        return next(shown, self.python).resolve()
+
+    def with_mount(self, inside: Path, host: Path) -> "Runtime":
+        return replace(self, mounts={**self.mounts, inside: host})
 
 
 @dataclass(frozen=True)
@@ -116,11 +149,15 @@ class BuiltEnvironment:
     """What the first of `packages` is imported as."""
     dependent_modules: tuple[str, ...] = ()
     """Those of the script's imports whose packages depend on that one, and so may call it."""
+    commit: str | None = None
+    ref: str | None = None
+    """What it is called, if it is not a release."""
 
     @property
     def name(self) -> str:
-        """As in "jax 0.10.2"."""
-        return f"{self.packages[0] if self.packages else 'Python'} {self.version}"
+        """As in "jax 0.10.2" or "jax at main"."""
+        which = f"at {self.ref}" if self.commit and self.ref else self.version
+        return f"{self.packages[0] if self.packages else 'Python'} {which}"
 
     @property
     def version(self) -> str:
@@ -179,6 +216,11 @@ class Lab(Protocol):
     """Safe to call from several threads."""
 
     def gpus(self) -> Sequence[Gpu]: ...
+
+    def with_source(self, job: Job, checkout: Checkout) -> "Lab":
+        """The same lab, able to build the commits of the job's package."""
+
+    def has_nightly(self, package: str) -> bool: ...
 
     def packages_for(self, modules: Sequence[str]) -> tuple[str, ...]:
         """The allowed packages that provide these modules. Raises BuildError, naming any that none provides."""

@@ -2,9 +2,15 @@
 
 import fcntl
 import os
+import threading
 import weakref
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
-from typing import Self
+from typing import ParamSpec, Self, TypeVar
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 class Lock:
@@ -24,6 +30,18 @@ class Lock:
 
     def __exit__(self, *_: object) -> None:
         self.release()
+
+
+def once(function: Callable[P, T]) -> Callable[P, T]:
+    """Remembers its answers, and makes a thread wait for one that another is working out."""
+    remembered: Callable[..., T] = cache(function)
+    lock = threading.Lock()
+
+    def call(*arguments: P.args, **named: P.kwargs) -> T:
+        with lock:
+            return remembered(*arguments, **named)
+
+    return call
 
 
 def _open(path: Path) -> int:

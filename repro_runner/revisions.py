@@ -8,7 +8,7 @@ from classifiers.environment.packages import PLATFORM_PARTS
 from classifiers.projects.registry import project_named
 from repro_runner.devices import device_for
 from repro_runner.job import Job
-from repro_runner.lab import EnvironmentSpec, Lab
+from repro_runner.lab import BuiltEnvironment, EnvironmentSpec, Lab
 
 
 class Revision(Protocol):
@@ -38,7 +38,8 @@ class Reported:
             return replace(Latest().spec(job, lab), as_of=min(filter(None, (job.reported_on, job.as_of)), default=None))
         pins = {name: version for name, version in stated.items() if name not in PLATFORM_PARTS}
         # A companion's version stands for its project's, where only that is given.
-        return Pinned({project_named(name).name: version for name, version in pins.items()} | pins).spec(job, lab)
+        spec = Pinned({project_named(name).name: version for name, version in pins.items()} | pins).spec(job, lab)
+        return replace(spec, development_version=job.environment.unreleased.get(job.package or ""))
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,46 @@ class Pinned:
         latest = Latest().spec(job, lab)
         python = job.environment.versions.get("python") if self.python is None else self.python or None
         return replace(latest, pins=self.pins, python=python, cuda=self.cuda or latest.cuda, overrides=self.overrides)
+
+
+@dataclass(frozen=True)
+class Commit:
+    """The project built from its repository, on the other packages of `beside` if it accepts them.
+
+    With nothing beside it, they are the reporter's where those fit, and otherwise of the commit's day.
+    """
+
+    sha: str
+    name: str
+    beside: BuiltEnvironment | None = None
+
+    def spec(self, job: Job, lab: Lab) -> EnvironmentSpec:
+        spec = Latest().spec(job, lab) if self.beside else Reported().spec(job, lab)
+        return replace(spec, commit=self.sha, ref=self.name, beside=self.beside, is_of_its_day=not self.beside)
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A commit in place of the project in `beside`, with all else held still but for the `overrides`."""
+
+    sha: str
+    beside: BuiltEnvironment
+    overrides: Mapping[str, str] = field(default_factory=dict)
+    is_checked: bool = False
+
+    def spec(self, job: Job, lab: Lab) -> EnvironmentSpec:
+        spec = Commit(self.sha, self.sha[:7], self.beside).spec(job, lab)
+        return replace(spec, holds_the_rest=True, overrides=self.overrides, is_checked=self.is_checked)
+
+
+@dataclass(frozen=True)
+class Nightly:
+    """What the operator has named as the project's main."""
+
+    beside: BuiltEnvironment
+
+    def spec(self, job: Job, lab: Lab) -> EnvironmentSpec:
+        return replace(Latest().spec(job, lab), package=self.beside.packages[0], is_nightly=True, beside=self.beside)
 
 
 def suspects(job: Job, lab: Lab) -> tuple[str, ...]:

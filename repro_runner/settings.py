@@ -10,6 +10,7 @@ from repro_runner.job import Limits
 
 ModuleName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 PackageName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$")]
+IndexOrPython = Annotated[str, StringConstraints(pattern=r"^(/|https?://).+$")]
 
 
 class RunnerSettings(BaseSettings):
@@ -36,6 +37,12 @@ class RunnerSettings(BaseSettings):
     )
     environments: tuple[Path, ...] = Field(
         (), description='The interpreters of ready-made environments, as JSON: `["/opt/nightly/bin/python"]`.'
+    )
+    main: dict[PackageName, IndexOrPython] = Field(
+        {},
+        repr=False,
+        description="What to run as a package's main, in place of its repository: a nightly index or a ready-made "
+        'environment, as JSON: `{"jax": "/opt/nightly/bin/python"}`.',
     )
     cache_gb: float = Field(20, gt=0, description="Disk space for built environments and uv's cache together.")
     python_downloads: Literal["never", "needed", "always"] = Field(

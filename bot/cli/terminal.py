@@ -10,8 +10,10 @@ from bot.comment.escaping import printable
 from bot.comment.run_table import run_table, telling_run
 from bot.report import Report
 from repro_runner.result import Run
+from repro_runner.search.changes import upstream_link
 
 _VERDICT_STYLES = {"reproduced": "bold red", "fixed": "bold green", "not-run": "dim"}
+_VERDICT_STYLES |= {"not-fixed": "bold red", "verified": "bold green"}
 _MOST_VERSIONS = 12
 _LOG_LINES = 6
 Row = tuple[str, str]
@@ -21,7 +23,8 @@ def print_report(report: Report) -> None:
     grid = Table.grid(padding=(0, 2))
     grid.add_column(style="bold", no_wrap=True)
     grid.add_column(overflow="fold")
-    verdict = Text(report.verdict, _VERDICT_STYLES.get(report.verdict, "bold yellow"))
+    answer = report.fix or report.verdict
+    verdict = Text(answer, _VERDICT_STYLES.get(answer, "bold yellow"))
     grid.add_row("Verdict", Text.assemble(verdict, ": ", printable(report.reason)))
     previous = ""
     for name, text in (*_observed(report), *_read(report), *_proposed(report)):
@@ -43,6 +46,7 @@ def _observed(report: Report) -> Iterator[Row]:
     for name, edge in (("Broke in", report.first_bad), ("Fixed in", report.first_fixed)):
         if edge:
             yield name, f"{edge.package} {edge.version}"
+    yield from _culprits(report)
     for experiment in report.experiments:
         setting = f" ({experiment.setting})" if experiment.setting else ""
         yield experiment.kind.capitalize(), experiment.name + setting
@@ -52,6 +56,17 @@ def _observed(report: Report) -> Iterator[Row]:
         yield "Log", _log_excerpt(run)
     if report.minimized:
         yield "Minimised", report.minimized.rstrip()
+
+
+def _culprits(report: Report) -> Iterator[Row]:
+    for name, commit in (("Broken by", report.first_bad_commit), ("Fixed by", report.first_fixed_commit)):
+        if commit:
+            pull = f" (#{commit.pull})" if commit.pull and f"#{commit.pull}" not in commit.subject else ""
+            yield name, "\n".join(filter(None, [f"{commit.sha[:12]} {commit.subject}{pull}", commit.url]))
+    for moved in report.dependencies:
+        step = f"{moved.package} {moved.previous} to {moved.version}, and no commit of {report.package}"
+        name = "Broken by" if moved.effect == "broke" else "Fixed by"
+        yield name, "\n".join([step, *(upstream_link(moved) or ())[1:]])
 
 
 def _log_excerpt(run: Run) -> str:

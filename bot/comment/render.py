@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
+from bot.comment.commits import culprits
 from bot.comment.escaping import block, cell, code, prose
 from bot.comment.run_table import prints, run_table, telling_run
 from bot.report import Label, Report
@@ -24,8 +25,10 @@ def render_comment(
     suggested = [label for label in report.labels if _is_offered(label) and label.name not in present_labels]
     others = [*_conflicts(report), *_asks(report), *_similar(report), *_suggested(suggested)]
     findings = [*_diagnosis(report), *others]
+    if report.fix:
+        return "\n\n".join([f"**{prose(report.reason)}**", *_evidence(report), *_folds(report), *report.remarks])
     if report.verdict != "not-run" and (asked or _is_news(report)):
-        parts = [f"**{prose(report.reason)}**", *_evidence(report), *findings, *_folds(report)]
+        parts = [f"**{prose(report.reason)}**", *culprits(report), *_evidence(report), *findings, *_folds(report)]
     elif waiting and report.verdict == "not-run":
         parts = [*findings, prose(report.reason), *_script_fold(report)]
     elif any(each.strength == "message" and not is_symptom(each.id) for each in report.signatures[:1]):
@@ -61,8 +64,12 @@ def _evidence(report: Report) -> Iterator[str]:
     if (change := report.change) and "\n" in change.before + change.after:
         sides = (("-", change.before), ("+", change.after))
         yield block("\n".join(f"{mark} {line}" for mark, text in sides for line in text.splitlines()), "diff", 2000)
-    edges = (("broke it", report.first_bad), ("fixed it", report.first_fixed))
-    if links := [link for what, edge in edges if edge and (link := _changes_link(what, edge))]:
+    moved = {each.effect for each in report.dependencies}
+    edges = (
+        ("broke it", report.first_bad, report.first_bad_commit or "broke" in moved),
+        ("fixed it", report.first_fixed, report.first_fixed_commit or "fixed" in moved),
+    )
+    if links := [link for what, edge, cause in edges if edge and not cause and (link := _changes_link(what, edge))]:
         yield " ".join(links)
     for kind, opening in (("workaround", "Tested workarounds"), ("lead", "A lead, not proof")):
         found = [

@@ -10,6 +10,7 @@ from repro_runner.result import Run
 _MOST_ROWS = 10
 _MOST_PACKAGES = 2
 _LINE_LENGTH = 70
+_FIRST_RUNS = ("reported", "latest", "main", "base", "head")
 _OUTCOMES = {
     "passed": "passes",
     "same-failure": "fails as reported",
@@ -32,14 +33,15 @@ def run_table(report: Report) -> RunTable | None:
         return None
     edges = [edge.package for edge in (report.first_bad, report.first_fixed) if edge]
     packages = list(dict.fromkeys([report.package or "python", *edges]))[:_MOST_PACKAGES]
-    runs.sort(key=lambda run: [_in_order(run.versions.get(package, "")) for package in packages])
+    if not report.fix:
+        runs.sort(key=lambda run: [_in_order(run.versions.get(package, "")) for package in packages])
     rows: dict[tuple[object, ...], tuple[str, ...]] = {}
     for run in runs:
         first, *others = (run.versions.get(package, "none") for package in packages)
-        first += _role(run, first, report.environment.versions.get(packages[0]))
+        first = _revision(run, first) or first + _role(run, first, report.environment.versions.get(packages[0]))
         row = (first, *others, run.device.upper(), _result(run))
         # A search can meet a release that the first runs already show.
-        key = (*map(run.versions.get, packages), run.device, run.outcome, run.variation)
+        key = (*map(run.versions.get, packages), run.device, run.outcome, run.variation, run.ref)
         if key not in rows or run.role == "reported":
             rows[key] = row
     # The newest releases come last, and matter most.
@@ -48,7 +50,7 @@ def run_table(report: Report) -> RunTable | None:
 
 def telling_run(report: Report) -> Run | None:
     """The one run whose log a maintainer would open."""
-    first_runs = [run for run in report.runs if run.role in ("reported", "latest") and run.output.strip()]
+    first_runs = [run for run in report.runs if run.role in _FIRST_RUNS and run.output.strip()]
     return next((run for run in first_runs if run.outcome != "passed"), first_runs[0] if first_runs else None)
 
 
@@ -62,7 +64,21 @@ def _is_shown(run: Run, report: Report) -> bool:
         return run.role != "experiment"
     edges = [edge for edge in (report.first_bad, report.first_fixed) if edge]
     decided = run.outcome in ("passed", "same-failure")
-    return decided and any(run.versions.get(edge.package) in (edge.previous, edge.version) for edge in edges)
+    return (
+        decided
+        and not run.ref
+        and any(run.versions.get(edge.package) in (edge.previous, edge.version) for edge in edges)
+    )
+
+
+def _revision(run: Run, version: str) -> str | None:
+    """The name of one that is no release."""
+    if not run.ref:
+        return None
+    short = (run.commit or version)[: 7 if run.commit else 60]
+    if run.role in ("base", "head") or run.ref == short:
+        return short + ("" if run.role == "control" else f" ({run.role})")
+    return f"{run.ref[:60]} ({short})"
 
 
 def _role(run: Run, version: str, stated: str | None) -> str:

@@ -8,6 +8,7 @@ _SIGNATURE_COLOUR = "d4c5f9"
 _STATES = {
     "reproduced": ("d93f0b", "The repro was run and showed the reported failure"),
     "fixed in latest": ("0e8a16", "The repro fails on the reported release and is right on the latest"),
+    "fixed on main": ("c2e0c6", "The repro fails on the latest release and is right on the default branch"),
     "needs repro": ("fbca04", "A script that runs on its own would help"),
     "needs versions": ("fbca04", "The failing versions are not stated"),
 }

@@ -3,7 +3,9 @@
 import re
 import time
 import tomllib
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from bot.github.client import GitHub
 from bot.github.errors import FinalError
@@ -25,18 +27,22 @@ def published_package(github: GitHub, repo: str) -> str | None:
     if key not in _remembered or _remembered[key][0] < time.monotonic():
         if len(_remembered) >= _MOST_REMEMBERED:
             _remembered.clear()
-        name = _read_name(github, repo)
-        _remembered[key] = (time.monotonic() + _FRESH_SECONDS, normalise(name) if is_package_name(name) else None)
+        _remembered[key] = (time.monotonic() + _FRESH_SECONDS, package_in(partial(github.read_file, repo)))
     return _remembered[key][1]
 
 
-def _read_name(github: GitHub, repo: str) -> str:
+def package_in(read_file: Callable[[str], str | None]) -> str | None:
+    name = _read_name(read_file)
+    return normalise(name) if is_package_name(name) else None
+
+
+def _read_name(read_file: Callable[[str], str | None]) -> str:
     # The files are the repository's own business, so one that cannot be read names no package.
     with suppress(FinalError, tomllib.TOMLDecodeError, AttributeError):
-        tables = tomllib.loads(github.read_file(repo, "pyproject.toml") or "")
+        tables = tomllib.loads(read_file("pyproject.toml") or "")
         if name := (tables.get("project") or tables.get("tool", {}).get("poetry", {})).get("name"):
             return str(name)
         for path, pattern in _NAME_IN.items():
-            if found := pattern.search(github.read_file(repo, path) or ""):
+            if found := pattern.search(read_file(path) or ""):
                 return found[1]
     return ""

@@ -2,7 +2,7 @@
 
 from bot.comment.escaping import code
 from bot.triage.commands import Command
-from bot.triage.guidance import HOW_TO_NAME_A_RELEASE, MOST_REFS, Guidance, read_ref, script_fault
+from bot.triage.guidance import HOW_TO_NAME_A_REF, MOST_REFS, Guidance, read_ref, script_fault
 
 
 def guided_by(command: Command, before: Guidance) -> Guidance:
@@ -20,7 +20,7 @@ def unused(command: Command) -> list[str]:
     used = [word for word in command.arguments if _runs(command) and read_ref(word)][:MOST_REFS]
     remarks = []
     if words := [word for word in command.arguments if word not in used]:
-        why = f"this takes up to {MOST_REFS} releases; {HOW_TO_NAME_A_RELEASE}" if _runs(command) else "this takes none"
+        why = f"this takes up to {MOST_REFS} revisions; {HOW_TO_NAME_A_REF}" if _runs(command) else "this takes none"
         remarks.append(f"The argument {code(' '.join(words), 100)} was not used: {why}.")
     if _runs(command) and command.scripts and (fault := script_fault(command.scripts[0])):
         remarks.append(f"The code block was not used: it {fault}.")

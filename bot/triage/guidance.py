@@ -1,4 +1,4 @@
-"""What a maintainer can tell a visit beyond the issue: whose it is, a script, and releases to run on."""
+"""What a maintainer can tell a visit beyond the issue: whose it is, a script, and revisions to run on."""
 
 import re
 from collections.abc import Sequence
@@ -10,8 +10,10 @@ from classifiers.text.python import MAX_SOURCE, first_bad_line
 from repro_runner.job import Ref
 
 _REF = re.compile(r"(?:([\w.-]{1,100})==)?v?(\d{1,4}(?:\.\d{1,4}){1,3}(?:\.post\d{1,3})?)", re.ASCII)
+# In a comment any word might be a branch, so one must be marked.
+_GIT_REF = re.compile(r"([0-9a-f]{7,40}|main|master)|branch=(\w[\w./-]{0,99})", re.ASCII)
 MOST_REFS = 4
-HOW_TO_NAME_A_RELEASE = "write one as 0.9.2 or jax==0.9.2"
+HOW_TO_NAME_A_REF = "write one as 0.9.2, jax==0.9.2, a commit's hash or branch=NAME"
 
 
 class Guidance(Model):
@@ -21,18 +23,15 @@ class Guidance(Model):
 
 
 def read_guidance(package: str | None, script: str | None, refs: Sequence[str]) -> Guidance:
-    """Raises TriageError, naming whatever cannot be used."""
+    """From the command line, where a ref that is no release is git's. Raises TriageError, naming what is wrong."""
     if package is not None and not is_package_name(package):
         raise TriageError(f"{package[:60]!r} is not the name of a package.")
     if script is not None and (fault := script_fault(script)):
         raise TriageError(f"The script {fault}.")
     if len(refs) > MOST_REFS:
-        raise TriageError(f"At most {MOST_REFS} releases can be named at once.")
-    if unread := [word for word in refs if not read_ref(word)]:
-        raise TriageError(f"{unread[0][:60]!r} is not a release: {HOW_TO_NAME_A_RELEASE}.")
-    return Guidance(
-        package=package and normalise(package), script=script, refs=tuple(filter(None, map(read_ref, refs)))
-    )
+        raise TriageError(f"At most {MOST_REFS} revisions can be named at once.")
+    read = tuple(read_ref(word) or Ref(package=None, version=word, is_git=True) for word in refs)
+    return Guidance(package=package and normalise(package), script=script, refs=read)
 
 
 def script_fault(script: str) -> str | None:
@@ -45,6 +44,8 @@ def script_fault(script: str) -> str | None:
 
 
 def read_ref(word: str) -> Ref | None:
+    if named := _GIT_REF.fullmatch(word):
+        return Ref(package=None, version=named[1] or named[2], is_git=True)
     found = _REF.fullmatch(word)
     if not found or (found[1] and not is_package_name(found[1])):
         return None

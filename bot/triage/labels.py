@@ -41,7 +41,9 @@ def _called_for(reading: Reading, result: Result) -> Iterator[tuple[str, Literal
             yield first.id, "apply", "The issue quotes the program's own message."
         elif first.strength == "described":
             yield first.id, "suggest", "The issue describes this failure, without the program's own message."
-    if state := _VERDICT_STATES.get(result.verdict):
+    if not result.fix and (state := _VERDICT_STATES.get(result.verdict)):
         yield state, "apply", result.reason
+    if result.fixed_on_main:
+        yield "fixed on main", "apply", result.reason
     for ask in reading.asks:
         yield f"needs {ask.topic}", "apply", ask.request

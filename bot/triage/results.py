@@ -11,7 +11,7 @@ _SEARCHES: dict[Task, str] = {
     "experiment": "The experiments",
     "bisect": "The bisection",
     "minimize": "The minimisation",
-    "watch": "The run on a new release",
+    "watch": "The run on a new revision",
 }
 
 
@@ -23,13 +23,17 @@ def merge_results(results: Mapping[Task, Result], started: Sequence[Task]) -> Re
     failing = [task for task in latest_first if results[task].verdict in SEEN_TO_FAIL]
     lead = next((task for task in failing if not _is_refuted(results[task], results.values())), latest_first[0])
     # A bisection has the fullest table, and its reason names the releases. A watch knows of a newer one.
-    if lead != "watch" and "bisect" in results and results["bisect"].verdict == results[lead].verdict in SEEN_TO_FAIL:
+    if lead in failing and lead != "watch" and "bisect" in results and _agree(results["bisect"], results[lead]):
         lead = "bisect"
     merged = results[lead]
     for task in latest_first:
         if task != lead:
             merged = _joined(merged, task, results[task])
     return merged
+
+
+def _agree(one: Result, other: Result) -> bool:
+    return (one.verdict, one.fixed_on_main) == (other.verdict, other.fixed_on_main)
 
 
 def _is_refuted(result: Result, others: Iterable[Result]) -> bool:
@@ -42,11 +46,15 @@ def _is_refuted(result: Result, others: Iterable[Result]) -> bool:
 def _joined(lead: Result, task: Task, other: Result) -> Result:
     if other.verdict not in SEEN_TO_FAIL and other.verdict != lead.verdict:
         return lead.model_copy(update={"notes": (*lead.notes, f"{_SEARCHES[task]}: {other.reason}")})
-    agrees = other.verdict == lead.verdict
+    agrees, is_cured = other.verdict == lead.verdict, lead.verdict == "fixed" or lead.fixed_on_main
     return lead.model_copy(
         update={
             "minimized": lead.minimized or other.minimized,
             "first_bad": lead.first_bad or other.first_bad,
+            "first_bad_commit": lead.first_bad_commit or other.first_bad_commit,
+            # The commit that fixed it on main still did once that has shipped.
+            "first_fixed_commit": lead.first_fixed_commit or (other.first_fixed_commit if is_cured else None),
+            "dependencies": lead.dependencies or tuple(it for it in other.dependencies if it.effect == "broke"),
             "libraries": lead.libraries or (other.libraries if agrees else None),
             "experiments": lead.experiments or (other.experiments if agrees else ()),
             "notes": tuple(dict.fromkeys(lead.notes + other.notes)) if agrees else lead.notes,

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 
+from bot.comment.commits import with_links
 from bot.comment.render import render_comment
 from bot.history.suggestions import suggest
 from bot.policy.model import Policy
@@ -20,7 +21,7 @@ from classifiers.kind.labels import kind_of_labels
 from classifiers.learning.suggestions import Suggestions
 from classifiers.projects.registry import project_named
 from classifiers.reading import Reading, read_issue
-from repro_runner.job import Job, Limits, Ref
+from repro_runner.job import Build, Job, Limits, Ref, Source
 from repro_runner.result import FRAGMENT, Result, not_run
 
 _NO_SCRIPT = {
@@ -91,6 +92,13 @@ class Visit:
             limits=(limits or Limits()).tightened(self.policy.run.limits),
         )
 
+    def source(self, key: str, repo: str | None) -> Source | None:
+        """For a job that may build the repository's commits. `key` tells that repository from every other."""
+        if not self.policy.project.source or not self.reading.package:
+            return None
+        build = Build(**dict(self.policy.project.build))
+        return Source(key=key, build=build, repository=repo, issue=self.issue.number)
+
     def report(
         self,
         result: Result,
@@ -100,12 +108,15 @@ class Visit:
         commands: bool = False,
         posting: bool = False,
         asked: bool = False,
+        repository_url: str | None = None,
     ) -> Report:
         """`waiting`: a `not-run` reason is news. `commands`: `/triage` is heard. `posting`: GitHub is written to.
 
         `asked`: someone wanted this run, and so hears of it even if it showed nothing.
+        `repository_url`: where the project's commits can be seen, if not where its profile says.
         """
         reading, suggestions = self.reading, self.suggestions
+        result = with_links(result, repository_url)
         if result.verdict in ("reproduced", "fixed"):
             # The run has answered what we would have asked for.
             reading = replace(reading, asks=())

@@ -55,6 +55,9 @@ class Project:
     """On GitHub, as `owner/name`."""
     tag: str = "v{}"
     """A release's tag, with `{}` for the version."""
+    upstream: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """For a companion that is compiled from another project: that one's `title` and `repository`, and the `files` of
+    this one in which a `pattern` finds its commit."""
 
     # How it is installed.
     is_allowed: bool = True

@@ -15,7 +15,7 @@ from repro_runner.environments.bytecode import site_packages
 from repro_runner.environments.cache import EnvironmentCache, Stored
 from repro_runner.environments.catalog import Catalog, Selection, not_allowed
 from repro_runner.environments.contents import Contents
-from repro_runner.environments.cuda import choose_cuda
+from repro_runner.environments.cuda import CudaChoice, choose_cuda
 from repro_runner.environments.index import FRESH_SECONDS, Index
 from repro_runner.environments.interpreters import Interpreter, Interpreters, linked_prefixes, prefix_mounts
 from repro_runner.environments.pins import read_pins
@@ -28,6 +28,7 @@ from repro_runner.lab import BuildError, BuiltEnvironment, EnvironmentSpec, NoIn
 from repro_runner.sandbox.bubblewrap import find_bubblewrap
 from repro_runner.sandbox.sandbox import Sandbox
 from repro_runner.settings import RunnerSettings
+from repro_runner.source.store import Store
 
 # Every built environment appears here, so that no traceback tells where this machine keeps its state.
 MOUNT = Path("/env")
@@ -35,11 +36,13 @@ BYTECODE = Path("/bytecode")
 PLANS_TRIED = 3
 PACKAGES_ADDED = 4
 SETTLED_SECONDS = 24 * 3600
+# What was built from source may take this much on top of the quota.
+SOURCE_SHARE = 0.1
 
 
 class Builder:
     def __init__(self, cache: Path, settings: RunnerSettings, sandbox: Sandbox, private: Sequence[Path]) -> None:
-        uv = Uv(cache / "uv", settings.index_url)
+        self.uv = uv = Uv(cache / "uv", settings.index_url)
         self.catalog = Catalog(settings.extra_packages, any_package=settings.any_package)
         self.index = Index(settings.index_url, cache / "releases")
         self.interpreters = Interpreters(cache / "pythons", uv)
@@ -52,11 +55,11 @@ class Builder:
 
     @cached_property
     def declared(self) -> list[ReadyMade]:
-        return [self._inspect(python.absolute()) for python in self._settings.environments]
+        return [self.inspect(python.absolute()) for python in self._settings.environments]
 
     @cached_property
     def own(self) -> ReadyMade:
-        return self._inspect(Path(sys.executable))
+        return self.inspect(Path(sys.executable))
 
     def build(self, wanted: EnvironmentSpec, progress: Progress) -> BuiltEnvironment:
         find_bubblewrap()
@@ -74,7 +77,7 @@ class Builder:
                 if not added and (needed := [module for module in lacking if module not in wanted.helpers]):
                     raise not_allowed(needed)
                 if not added:
-                    return _described(built, selection, wanted)
+                    return described(built, selection, wanted)
             selection = selection.with_packages(added)
         raise BuildError(f"{selection.imported[0]} needs too many packages that it does not declare.")
 
@@ -94,7 +97,7 @@ class Builder:
         if not read_pins(wanted.pins).keys().isdisjoint(selection.imported):
             match = ready_made.closest(self.declared, wanted, selection)
             if match and not match.differences(wanted, selection) and (match.flavours or not wanted.cuda):
-                return self._from_ready_made(match, wanted, selection, progress)
+                return self.from_ready_made(match, wanted, selection, progress)
         try:
             return self._from_index(wanted, selection, progress)
         except NoIndexError as error:
@@ -102,14 +105,14 @@ class Builder:
             match = match or ready_made.closest([self.own], wanted, selection)
             if not match:
                 raise BuildError(f"{error} No installed environment has {' and '.join(selection.imported)}.") from None
-        built = self._from_ready_made(match, wanted, selection, progress)
+        built = self.from_ready_made(match, wanted, selection, progress)
         return replace(built, notes=("No package index is in reach.", *built.notes))
 
-    def _inspect(self, python: Path) -> ReadyMade:
+    def inspect(self, python: Path) -> ReadyMade:
         return ready_made.inspect(python, self._private, self.catalog.gpu_only)
 
     def _from_index(self, wanted: EnvironmentSpec, selection: Selection, progress: Progress) -> BuiltEnvironment:
-        cuda = choose_cuda([card.gpu for card in self._sandbox.cards] if wanted.cuda else (), wanted.cuda)
+        cuda = self.cuda_for(wanted)
         memo = (
             self._cache
             / "plans"
@@ -118,7 +121,7 @@ class Builder:
         settled = bool(wanted.as_of and wanted.as_of < datetime.now(UTC).date())
         settled |= read_pins(wanted.pins).keys() >= set(selection.imported[:1])
         if remembered := self._recall(memo, SETTLED_SECONDS if settled else FRESH_SECONDS):
-            return self._finish(*remembered, wanted, selection, progress)
+            return self.finish(*remembered, wanted, selection, progress)
         progress("Choosing versions")
         failures: list[SmokeError] = []
         essentials = set()
@@ -135,7 +138,7 @@ class Builder:
                     plan.interpreter, plan.versions, progress, title, is_trusted=is_trusted
                 )
                 try:
-                    built = self._finish(plan, stored, wanted, selection, progress)
+                    built = self.finish(plan, stored, wanted, selection, progress)
                 except SmokeError as error:
                     if error.lacks and self._providers([error.lacks], error.runtime, selection):
                         raise
@@ -145,7 +148,7 @@ class Builder:
                 return built
         except NoIndexError:
             if settled and (remembered := self._recall(memo, None)):
-                return self._finish(*remembered, wanted, selection, progress)
+                return self.finish(*remembered, wanted, selection, progress)
             raise
         raise failures[0]
 
@@ -158,11 +161,25 @@ class Builder:
         stored = self.environments.find(python, record["versions"]) if python.path.exists() else None
         return (Plan(python, record["versions"], tuple(record["notes"]), record["exact"]), stored) if stored else None
 
-    def _finish(
+    def finish(
         self, plan: Plan, stored: Stored, wanted: EnvironmentSpec, selection: Selection, progress: Progress
     ) -> BuiltEnvironment:
-        python = plan.interpreter
-        runtime = Runtime(
+        python, runtime = plan.interpreter, self.runtime_of(plan.interpreter, stored)
+        subject = Subject(_title(plan, selection), runtime, stored.folder, MOUNT)
+        imported = smoke_test(self._sandbox, subject, with_real_modules(selection, runtime), wanted, progress)
+        versions, runtime = {"python": python.version, **plan.versions}, replace(runtime, imported=imported)
+        return BuiltEnvironment(
+            stored.venv / "bin" / "python", versions, selection.imported, plan.notes, plan.exact, runtime
+        )
+
+    def cuda_for(self, wanted: EnvironmentSpec) -> CudaChoice:
+        return choose_cuda([card.gpu for card in self._sandbox.cards] if wanted.cuda else (), wanted.cuda)
+
+    def store_for(self, key: str) -> Store:
+        return Store(self._cache / "builds", key, int(self._settings.cache_gb * SOURCE_SHARE * 2**30))
+
+    def runtime_of(self, python: Interpreter, stored: Stored) -> Runtime:
+        return Runtime(
             python=MOUNT / "bin" / "python",
             mounts={MOUNT: stored.venv}
             | prefix_mounts(python.prefix, python.path.parent.parent, *linked_prefixes(stored.venv / "bin" / "python")),
@@ -170,14 +187,8 @@ class Builder:
             gpu_only=self.catalog.gpu_only,
             lease=stored.lease,
         )
-        subject = Subject(_title(plan, selection), runtime, stored.folder, MOUNT)
-        smoke_test(self._sandbox, subject, _with_real_modules(selection, runtime), wanted, progress)
-        versions = {"python": python.version, **plan.versions}
-        return BuiltEnvironment(
-            stored.venv / "bin" / "python", versions, selection.imported, plan.notes, plan.exact, runtime
-        )
 
-    def _from_ready_made(
+    def from_ready_made(
         self, match: ReadyMade, wanted: EnvironmentSpec, selection: Selection, progress: Progress
     ) -> BuiltEnvironment:
         folder = self._cache / "ready-made" / digest(match.runtime.python, match.versions)
@@ -187,7 +198,8 @@ class Builder:
             runtime = replace(runtime, mounts={**runtime.mounts, BYTECODE: folder / "bytecode"}, bytecode=BYTECODE)
         title = f"the installed {_named(match.versions, selection.imported)}"
         subject = Subject(title, runtime, folder, runtime.bytecode)
-        smoke_test(self._sandbox, subject, _with_real_modules(selection, runtime), wanted, progress)
+        imported = smoke_test(self._sandbox, subject, with_real_modules(selection, runtime), wanted, progress)
+        runtime = replace(runtime, imported=imported)
         notes = (f"The run used {title}, not an environment built for it.", *match.differences(wanted, selection))
         # With no pins the latest is wanted, and nothing says that what is installed is the latest.
         exact = bool(wanted.pins) and not match.moved(wanted, selection)
@@ -203,7 +215,7 @@ def _lacking(selection: Selection, built: BuiltEnvironment) -> list[str]:
     return [module for module in selection.unlisted if not contents.provider(module)]
 
 
-def _with_real_modules(selection: Selection, runtime: Runtime | None) -> Selection:
+def with_real_modules(selection: Selection, runtime: Runtime | None) -> Selection:
     """The name of a package with no profile is only a guess at its module."""
     contents = _contents(runtime)
     packages = (
@@ -213,12 +225,12 @@ def _with_real_modules(selection: Selection, runtime: Runtime | None) -> Selecti
     return replace(selection, packages=tuple(packages))
 
 
-def _described(built: BuiltEnvironment, selection: Selection, wanted: EnvironmentSpec) -> BuiltEnvironment:
+def described(built: BuiltEnvironment, selection: Selection, wanted: EnvironmentSpec) -> BuiltEnvironment:
     """With the modules through which a script can reach the package at fault."""
     if not selection.imported:
         return built
     name, contents = selection.imported[0], _contents(built.runtime)
-    own = next(each.modules for each in _with_real_modules(selection, built.runtime).packages if each.name == name)
+    own = next(each.modules for each in with_real_modules(selection, built.runtime).packages if each.name == name)
     others = wanted.modules if set(own).isdisjoint(wanted.modules) else ()
     dependent = [module for module in others if contents.depends_on(contents.provider(module) or "", name)]
     return replace(built, own_modules=tuple(own), dependent_modules=tuple(dependent))

@@ -9,6 +9,7 @@ import shutil
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,6 +43,13 @@ class EnvironmentCache:
         self._ledger = folder / "usage.json"
         self._uv = uv
         self._quota = quota_bytes
+        self._edition: tuple[str, ...] = ()
+
+    def through(self, uv: Uv, edition: str) -> "EnvironmentCache":
+        """The same cache, for wheels from elsewhere. They share an environment only within one `edition`."""
+        other = copy(self)
+        other._uv, other._edition = uv, (edition,)
+        return other
 
     def find(self, python: Interpreter, versions: Mapping[str, str]) -> Stored | None:
         stored = self._lease(python, versions)
@@ -84,7 +92,7 @@ class EnvironmentCache:
         return sum(_sizes(self._environments, self._uv.cache).values())
 
     def _lease(self, python: Interpreter, versions: Mapping[str, str]) -> Stored:
-        name = digest(python.path, python.version, dict(versions))
+        name = digest(python.path, python.version, dict(versions), *self._edition)
         self._locks.mkdir(parents=True, exist_ok=True)
         return Stored(self._environments / name, Lock(self._locks / f"{name}.use", shared=True))
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from packaging.requirements import InvalidRequirement, Requirement
 
 from classifiers.projects.registry import normalise
+from repro_runner.source.tree import is_plain
 
 
 class Contents:
@@ -23,6 +24,13 @@ class Contents:
         tops = [path.partition("/")[0].partition(".")[0] for path in paths if path.endswith((".py", ".so"))]
         names = {name for name in set(tops) if name.isidentifier()}
         return tuple(sorted(names, key=lambda name: (normalise(name) != package, -tops.count(name), name)))
+
+    def files_of(self, package: str) -> Iterator[tuple[str, bytes]]:
+        """Each file that it put beside its modules. The list is the package's own word, and may name any path."""
+        installed = self._installed.get(package)
+        for file in (installed.files if installed else None) or ():
+            if is_plain(str(file)) and (path := Path(file.locate())).is_file():
+                yield str(file), path.read_bytes()
 
     def provider(self, module: str) -> str | None:
         likeliest_first = sorted(self._installed, key=lambda package: package != normalise(module))
@@ -41,13 +49,12 @@ class Contents:
     def imports(self, package: str, module: str) -> bool:
         """Whether the package's own source imports the module."""
         statement = re.compile(rf"^\s*(?:import|from) {re.escape(module)}\b".encode(), re.MULTILINE)
-        installed = self._installed.get(package)
-        sources = (file for file in (installed.files if installed else None) or () if file.suffix == ".py")
-        return any(statement.search(file.read_binary()) for file in sources)
+        return any(statement.search(content) for path, content in self.files_of(package) if path.endswith(".py"))
 
     @cached_property
     def _installed(self) -> dict[str, Distribution]:
-        return {normalise(each.name): each for each in distributions(path=self._folders) if each.name}
+        """The first folder's copy of a package hides any other."""
+        return {normalise(each.name): each for each in distributions(path=self._folders[::-1]) if each.name}
 
     def _requirements(self, package: str) -> Iterator[tuple[str, bool]]:
         installed = self._installed.get(package)

@@ -163,7 +163,7 @@ class Planner:
         goals = pins if pins or self._python else self._latest()
         self._download_for(goals)
         day = max(release.released for release in pins.values()) if self._sets_the_date(pins) else self._wanted.as_of
-        minor, micro = self._python or (_usual_minor(day) if day else 99, None)
+        minor, micro = self._python or (usual_minor(day) if day else 99, None)
         by_minor: dict[int, Interpreter] = {}
         for python in self._tools.interpreters.installed():
             if python.minor not in by_minor or (python.minor, python.micro) == (minor, micro):
@@ -281,7 +281,7 @@ class Planner:
         return Plan(python, versions, tuple(notes), exact)
 
 
-def _usual_minor(day: date) -> int:
+def usual_minor(day: date) -> int:
     """The newest Python that was half a year old at the time. A release's first wheels for one often lack features."""
     # 3.12 came out in October 2023, and there is one a year.
     return 12 + day.year - 2024 - (day.month < 4)

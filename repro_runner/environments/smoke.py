@@ -64,8 +64,8 @@ class Subject:
 
 def smoke_test(
     sandbox: Sandbox, subject: Subject, selection: Selection, wanted: EnvironmentSpec, progress: Progress
-) -> None:
-    """Runs again only to compile new modules. On a machine with no GPU, a CUDA build is tested on the CPU."""
+) -> frozenset[str]:
+    """Gives the modules that it imported, and runs again only to compile new ones. With no GPU, it tests the CPU."""
     # A planted fault is meant to break the GPU, so such an environment need only work on the CPU.
     needs_gpu = wanted.cuda and not wanted.overrides and any(package.smoke_gpu for package in selection.packages)
     cards = sandbox.cards if needs_gpu else ()
@@ -75,7 +75,7 @@ def smoke_test(
     with Lock(record.with_suffix(".lock")):
         compiled = read_record(record)
         if compiled is not None and set(compiled).issuperset(modules):
-            return
+            return frozenset(compiled)
         progress(f"Checking {subject.title}")
         script = checks + WARM_UP.format(report=OUTBOX / REPORT, modules=modules)
         with tempfile.TemporaryDirectory(dir=subject.folder) as outbox:
@@ -84,11 +84,13 @@ def smoke_test(
             )
             report = Path(outbox, REPORT)
             if report.is_symlink() or not report.is_file():
-                message = f"A basic check of {subject.title} fails here: {_cause(execution)}"
+                message = f"A basic check of {subject.title} fails here: {cause_of(execution)}"
                 raise SmokeError(message, subject.runtime, missing_module(execution.stderr))
             if subject.compile_into:
                 adopt_bytecode(Path(outbox), subject.runtime.mounts[subject.compile_into])
-            write_record(record, sorted({*(compiled or ()), *modules, *report.read_text(errors="replace").split()}))
+            imported = frozenset({*(compiled or ()), *modules, *report.read_text(errors="replace").split()})
+            write_record(record, sorted(imported))
+            return imported
 
 
 def _checks(selection: Selection, on_gpu: bool, compile_into: Path | None) -> str:
@@ -113,7 +115,7 @@ def _worth_compiling(subject: Subject, selection: Selection, script: str) -> lis
     ]
 
 
-def _cause(execution: Execution) -> str:
+def cause_of(execution: Execution) -> str:
     if execution.limit:
         return f"it hit the {execution.limit} limit."
     lines = [line for line in execution.stderr.splitlines() if line.strip()]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, timedelta
 from pathlib import Path
 
-from repro_runner.lab import BuildError
+from repro_runner.lab import BuildError, NoIndexError
 from repro_runner.locks import Lock
 
 # A CUDA stack is several gigabytes.
@@ -24,9 +24,14 @@ class ConflictError(UvError):
 
 
 class Uv:
-    def __init__(self, cache: Path, index_url: str | None) -> None:
+    def __init__(self, cache: Path, index_url: str | None, nightly_url: str | None = None) -> None:
         self.cache = cache
         self._index_url = index_url
+        self._nightly_url = nightly_url
+
+    def with_nightlies(self, url: str) -> "Uv":
+        """A package that this index has comes from it alone."""
+        return Uv(self.cache, self._index_url, url)
 
     def resolve(
         self,
@@ -37,6 +42,8 @@ class Uv:
         later: Mapping[str, date | None],
     ) -> dict[str, str]:
         """Each package's version, from uploads up to a day. `later` gives some packages another day, or none."""
+        if self._index_url == "none":
+            raise NoIndexError("This runner is set to use no package index.")
         arguments = ["pip", "compile", "-", "--python", str(python), "--python-version", version]
         arguments += ["--only-binary", ":all:", "--no-header", "--no-annotate"]
         if until:
@@ -72,6 +79,8 @@ class Uv:
         }
         if self._index_url:
             variables["UV_DEFAULT_INDEX"] = self._index_url
+        if self._nightly_url:
+            variables["UV_INDEX"] = self._nightly_url
         command = [find_uv_bin(), "--no-config", "--color", "never", "--cache-dir", str(self.cache), *arguments]
         try:
             done = subprocess.run(

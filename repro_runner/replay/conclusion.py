@@ -37,6 +37,7 @@ def conclude(context: Context, evidence: Evidence) -> Result:
         experiments=tuple(filter(None, (evidence.rounding_cure, evidence.library_cure))),
         libraries=evidence.libraries,
         symptom=context.check.symptom,
+        first_fixed_commit=evidence.fixing_commit if verdict == "fixed" else None,
     )
 
 
@@ -128,7 +129,7 @@ def _after_reproducing(context: Context, evidence: Evidence, reported: Environme
     opening = f"Reproduced on {where(reported)}" + (f" ({run.summary})" if reported.execution.limit else detail)
     if not latest:
         rest = ", the latest release" if evidence.is_latest else "; the latest release could not be tried"
-        return "reproduced", f"{opening}{rest}."
+        return "reproduced", f"{opening}{'' if reported.built.ref and evidence.is_latest else rest}."
     if latest.outcome == "same-failure" and latest.built.name == reported.built.name:
         return "reproduced", f"{opening}{', the latest release' if latest.built.exact else ''}."
     verdict, rest = _about_latest(context, evidence, reported, latest)
@@ -177,7 +178,7 @@ def _lost_subject(context: Context, latest: EnvironmentRun) -> str | None:
 def _doubt_about_a_fix(context: Context, reported: EnvironmentRun, latest: EnvironmentRun) -> str | None:
     if not latest.built.exact:
         return "it may not be the latest release"
-    if is_ahead(context, latest):
+    if is_ahead(context, latest) and not latest.built.ref:
         return "the reporter's version is newer still"
     if len(latest.attempts) < attempts_for_a_fix(context.check.symptom, reported.record):
         return "time ran out before enough runs could confirm it"
@@ -276,7 +277,7 @@ def where(side: EnvironmentRun) -> str:
 def latest_name(reported: EnvironmentRun, latest: EnvironmentRun) -> str:
     """As in "the latest release, 0.12.1,"."""
     name = latest.built.name
-    if not latest.built.exact:
+    if not latest.built.exact or latest.built.ref:
         return name
     if name == reported.built.name:
         return "the same release with the latest dependencies"
@@ -286,15 +287,12 @@ def latest_name(reported: EnvironmentRun, latest: EnvironmentRun) -> str:
 def notes_on(context: Context, evidence: Evidence) -> tuple[str, ...]:
     """How the runs differ from the reporter's set-up."""
     job, first, notes = context.job, evidence.sides[0], []
-    if evidence.reported and not states_version(job, first.built.packages):
+    is_a_release = evidence.reported and not first.built.ref
+    if is_a_release and not states_version(job, first.built.packages):
         chosen = "the latest" if evidence.is_latest else "the latest on the day of the report"
         chosen = chosen if first.built.exact else "the nearest to its day that works here"
         notes.append(f"The report gives no version, so the run used {first.built.name}, {chosen}.")
-    elif (
-        evidence.reported
-        and not job.environment.unreleased.keys().isdisjoint(first.built.packages)
-        and first.built.exact
-    ):
+    elif is_a_release and not job.environment.unreleased.keys().isdisjoint(first.built.packages) and first.built.exact:
         notes.append(f"The reporter's build is not a release; {first.built.name} stands in for it.")
     if (mismatch := evidence.mismatch) and first.outcome not in ("passed", "other-failure"):
         notes.append(f"The report is about {mismatch.theirs}; the run was on {mismatch.ours}.")

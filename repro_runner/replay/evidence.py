@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from repro_runner.checks.text.difference import Edit
 from repro_runner.context import EnvironmentRun
 from repro_runner.replay.hardware import HardwareMismatch
-from repro_runner.result import Experiment, Libraries
+from repro_runner.result import Commit, Experiment, Libraries
 
 
 @dataclass
@@ -32,6 +32,8 @@ class Evidence:
     """How the latest release's output differs from the reported one's, the likeliest to matter first."""
     quoted_line: str | None = None
     """What both print and the issue quotes, where nothing says whether it is wrong."""
+    fixing_commit: Commit | None = None
+    """It says that it fixes the issue, and made the change that the releases differ in."""
     controls: list[EnvironmentRun] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 

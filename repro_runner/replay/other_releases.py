@@ -7,7 +7,8 @@ from repro_runner.checks.check import ending_failures
 from repro_runner.context import Context, EnvironmentRun
 from repro_runner.lab import BuildError
 from repro_runner.replay.evidence import Evidence
-from repro_runner.replay.sides import releases_of, stepped_back
+from repro_runner.replay.repeats import STEADY
+from repro_runner.replay.sides import build_named, releases_of, stepped_back
 from repro_runner.revisions import Pinned
 
 _MOST_PROBES = 6
@@ -18,7 +19,7 @@ def try_release_before_nightly(context: Context, evidence: Evidence, later: Envi
     job = context.job
     package = next((name for name in later.built.packages if name in job.environment.unreleased), None)
     version = _release_before(context, package) if package else None
-    if not package or not version or version == later.built.versions[package]:
+    if later.built.ref or not package or not version or version == later.built.versions[package]:
         return
     if built := context.build_exactly(Pinned({package: version})):
         _weigh_in(evidence, context.run(built, "control"))
@@ -38,7 +39,7 @@ def try_release_of_the_day(context: Context, evidence: Evidence, reported: Envir
 
 
 def try_refs(context: Context, evidence: Evidence, first: EnvironmentRun) -> None:
-    for ref in context.job.refs:
+    for ref in (ref for ref in context.job.refs if not ref.is_git):
         held = dict.fromkeys(first.built.packages[:1], first.built.version)
         package = ref.package or next(iter(held), "python")
         built = context.build(
@@ -52,6 +53,15 @@ def try_refs(context: Context, evidence: Evidence, first: EnvironmentRun) -> Non
             evidence.notes.append(f"{ref} was not run: it cannot be installed here.")
         else:
             _weigh_in(evidence, context.run(built, "control", variation=f"{package} {ref.version}, as asked"))
+
+
+def try_git_refs(context: Context, evidence: Evidence) -> None:
+    """Nothing says whether a branch is newer than a release, so it is shown and decides nothing."""
+    for name in (ref.version for ref in context.job.refs if ref.is_git):
+        if isinstance(built := build_named(context, name, evidence.sides[-1].built), BuildError):
+            evidence.notes.append(f"{name} was not run. {built}")
+        else:
+            evidence.controls.append(context.run(built, "control", attempts=STEADY))
 
 
 def step_dependencies_back(context: Context, evidence: Evidence, latest: EnvironmentRun) -> None:
@@ -73,7 +83,11 @@ def step_dependencies_back(context: Context, evidence: Evidence, latest: Environ
 
 def look_in_between(context: Context, evidence: Evidence, reported: EnvironmentRun, latest: EnvironmentRun) -> None:
     """Where the latest release has lost the script's API, halves the releases in between until one passes."""
-    if not reported.built.packages or not any(map(is_api_change, ending_failures(latest.execution)[-1:])):
+    if (
+        latest.built.ref
+        or not reported.built.packages
+        or not any(map(is_api_change, ending_failures(latest.execution)[-1:]))
+    ):
         return
     package, (low, high) = reported.built.packages[0], (Version(side.built.version) for side in (reported, latest))
     left = [each.version for each in releases_of(context, package) if low < Version(each.version) < high]

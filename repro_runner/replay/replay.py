@@ -1,21 +1,24 @@
 """Replays a report: its script on the reported versions and on the latest, with the controls that the answer needs."""
 
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from functools import partial
 
 from classifiers.failures.logs import missing_module
 from repro_runner.checks.judgement import Event
+from repro_runner.checks.text.lines import error_line
 from repro_runner.context import Context, EnvironmentRun
 from repro_runner.job import Job
 from repro_runner.lab import BuildError, BuiltEnvironment, NoIndexError, NoSandboxError
-from repro_runner.replay import comparison, controls, libraries, other_releases, repeats, slowdown
-from repro_runner.replay.conclusion import conclude
+from repro_runner.replay import citing, comparison, controls, libraries, other_releases, repeats, slowdown
+from repro_runner.replay.conclusion import conclude, is_ahead
+from repro_runner.replay.default_branch import Seen, build_main, with_main
 from repro_runner.replay.evidence import Evidence
 from repro_runner.replay.hardware import find_mismatch, other_card
 from repro_runner.replay.repairs import lacks_a_name, on_several_devices, repaired_jobs
 from repro_runner.replay.sides import build_sides
-from repro_runner.replay.start import Start, with_script
+from repro_runner.replay.start import Main, Start, with_script
 from repro_runner.result import FRAGMENT, Result, Role, not_run
 from repro_runner.revisions import dating_packages, states_version
 
@@ -65,9 +68,11 @@ def _replay_script(context: Context, original: Job) -> Start | Result:
                 verdict="inconclusive", reason=f"The script never calls {name}, so it shows nothing about it."
             )
         if context.check.symptom.slowdown and evidence.reported and first.judgement.event is Event.COST:
-            timed = slowdown.replay(context, evidence, first)
+            timed = _timed(context, evidence, first)
             return replace(timed, result=with_script(timed.result, context.job, original))
         _go_further(context, evidence)
+        seen = _try_main(context, evidence)
+        other_releases.try_git_refs(context, evidence)
     except NoSandboxError as error:
         return not_run(str(error))
     except (BuildError, NoIndexError) as error:
@@ -76,7 +81,59 @@ def _replay_script(context: Context, original: Job) -> Start | Result:
         return Result(verdict="inconclusive", reason=f"The script could not be run. {error}")
     result = with_script(conclude(context, evidence), context.job, original)
     cured = evidence.cured.built if evidence.cured else None
-    return Start.after(context, result, [side.built for side in evidence.sides], cured)
+    return with_main(Start.after(context, result, [side.built for side in evidence.sides], cured), seen)
+
+
+def _timed(context: Context, evidence: Evidence, first: EnvironmentRun) -> Start:
+    main = _main(context, evidence)
+    start = slowdown.replay(context, evidence, first)
+    if not main or not isinstance(start, slowdown.TimedStart):
+        return start
+    run = start.rerun(main.built, "main")
+    still_slow = all(each.outcome == "same-failure" for each in start.result.runs if each.role == "latest")
+    return with_main(start, Seen(main, run, is_cure=still_slow and run.outcome == "passed"))
+
+
+def _main(context: Context, evidence: Evidence) -> Main | None:
+    if context.job.proposal or context.is_out_of_time:
+        return None
+    return build_main(context, _newest(context, evidence).built, evidence.notes)
+
+
+def _newest(context: Context, evidence: Evidence) -> EnvironmentRun:
+    """The reporter's own commit may be newer than any release."""
+    first, last = evidence.sides[0], evidence.sides[-1]
+    return first if first.built.commit and first.built.ref and is_ahead(context, last) else last
+
+
+def _try_main(context: Context, evidence: Evidence) -> Seen | None:
+    if not (main := _main(context, evidence)):
+        return None
+    newest, run = _newest(context, evidence), context.run(main.built, "main")
+    is_cure = main.is_current and newest.outcome != "passed" and _cures(context, evidence, newest, run)
+    if not is_cure and any(side.outcome == "same-failure" for side in evidence.sides):
+        # A failure that comes and goes must get its chance there too.
+        context.repeat(run, evidence.sides[0].record.attempts, while_it_passes=True)
+    is_doubtful = bool(
+        evidence.is_only_as_quoted
+        or evidence.rounding_cure
+        or newest.outcome == "same-failure"
+        or context.check.is_loose_match(run.execution)
+    )
+    shows = error_line(run.execution)[:200] if run.judgement.is_error else None
+    return Seen(main, run.record.but(shows=shows), is_cure, is_doubtful)
+
+
+def _cures(context: Context, evidence: Evidence, before: EnvironmentRun, after: EnvironmentRun) -> bool:
+    """Puts two runs to the test that a fixed release must pass, and keeps what that teaches only if they do."""
+    if after.outcome == "same-failure" and (after.judgement.is_error or before.outcome != "same-failure"):
+        return False
+    symptom, trial = context.check.symptom, copy(context)
+    pair = Evidence(evidence.mismatch, before, after, unlike_reported=evidence.unlike_reported)
+    _weigh(trial, pair, before)
+    is_cure = conclude(trial, pair).verdict == "fixed"
+    context.learn(trial.check.symptom if is_cure else symptom, *evidence.sides, after)
+    return is_cure
 
 
 def _repaired_runs(context: Context) -> tuple[Context, Evidence]:
@@ -126,19 +183,34 @@ def _reaches_the_project(job: Job, built: BuiltEnvironment) -> bool:
 
 
 def _go_further(context: Context, evidence: Evidence) -> None:
+    if not context.job.proposal:
+        _find_the_failure(context, evidence)
+    elif evidence.reported:
+        _look_closer(context, evidence, evidence.reported)
+    if evidence.reported:
+        _weigh(context, evidence, evidence.reported)
+
+
+def _look_closer(context: Context, evidence: Evidence, reported: EnvironmentRun) -> None:
+    attempts = 1 if evidence.mismatch else repeats.attempts_to_show(context.check.symptom)
+    context.repeat(reported, attempts, while_it_passes=True)
+    comparison.notice_error(context, evidence, reported)
+
+
+def _find_the_failure(context: Context, evidence: Evidence) -> None:
     if evidence.latest:
         other_releases.step_dependencies_back(context, evidence, evidence.latest)
     if reported := evidence.reported:
-        attempts = 1 if evidence.mismatch else repeats.attempts_to_show(context.check.symptom)
-        context.repeat(reported, attempts, while_it_passes=True)
-        comparison.notice_error(context, evidence, reported)
+        _look_closer(context, evidence, reported)
         if reported.outcome != "same-failure":
             other_releases.try_release_before_nightly(context, evidence, reported)
         if evidence.sides[0].outcome != "same-failure":
             other_releases.try_release_of_the_day(context, evidence, reported)
     other_releases.try_refs(context, evidence, evidence.sides[0])
-    if not (reported := evidence.reported):
-        return
+
+
+def _weigh(context: Context, evidence: Evidence, reported: EnvironmentRun) -> None:
+    """Settles what counts as the failure and as its cure, and runs what either claim needs."""
     controls.notice_disagreement(context, evidence, reported)
     if context.check.symptom.wrong_values:
         controls.learn_right_values(context, evidence, reported)
@@ -146,6 +218,7 @@ def _go_further(context: Context, evidence: Evidence) -> None:
         _hold_latest_to_it(context, evidence, reported)
     if evidence.latest:
         comparison.compare_outputs(context, evidence, reported, evidence.latest)
+        citing.settle_change(context, evidence, reported, evidence.latest)
     if has_failed or reported.outcome == "same-failure":
         _confirm(context, evidence, reported)
 
@@ -153,6 +226,8 @@ def _go_further(context: Context, evidence: Evidence) -> None:
 def _why_unlike_reported(job: Job, built: BuiltEnvironment) -> str | None:
     """Why this environment may not be the one that failed. Completes "it passes, but ..."."""
     environment = job.environment
+    if built.ref and built.exact:
+        return None
     if not states_version(job, built.packages):
         return "the report gives no version"
     if built.packages and environment.unreleased.keys() & {*built.packages, *dating_packages(built.packages)}:

@@ -10,8 +10,9 @@ from packaging.version import InvalidVersion, Version
 
 from classifiers.projects.registry import foundations, project_named
 from repro_runner.context import Context, together
-from repro_runner.lab import BuildError, BuiltEnvironment, NoIndexError, Release
-from repro_runner.revisions import Latest, Pinned, Reported, Revision, suspects
+from repro_runner.job import Proposal
+from repro_runner.lab import BuildError, BuiltEnvironment, NoIndexError, Release, SourceError
+from repro_runner.revisions import Commit, Latest, Pinned, Reported, Revision, suspects
 
 _STEPS_BACK = 2
 _STEPS_FORWARD = (0, 1, 3, 7)
@@ -28,6 +29,8 @@ class Sides:
 
 def build_sides(context: Context) -> Sides:
     """Raises BuildError if neither can be built."""
+    if context.job.proposal:
+        return _proposed(context, context.job.proposal)
     distinct = Reported().spec(context.job, context.lab) != Latest().spec(context.job, context.lab)
     revisions: list[Revision] = [Reported(), Latest()] if distinct else [Latest()]
     built = together([partial(context.build, each) for each in revisions])
@@ -41,6 +44,29 @@ def build_sides(context: Context) -> Sides:
     is_same = bool(reported and latest and reported.versions == latest.versions)
     notes = () if reported and latest else tuple(dict.fromkeys(map(str, errors)))
     return Sides(reported, None if is_same else latest, bool(is_same and latest and latest.exact), notes)
+
+
+def build_named(context: Context, name: str, beside: BuiltEnvironment | None) -> BuiltEnvironment | BuildError:
+    """A branch or a commit of the project's repository."""
+    if not context.repository:
+        return SourceError("The project's repository is not at hand.")
+    try:
+        sha = context.repository.resolve(name)
+    except SourceError as error:
+        return error
+    if not sha:
+        return SourceError("The repository has no such branch or commit.")
+    return context.build(Commit(sha, sha[:7] if sha.startswith(name) else name, beside))
+
+
+def _proposed(context: Context, proposal: Proposal) -> Sides:
+    if isinstance(base := build_named(context, proposal.base, None), BuildError):
+        raise BuildError(f"The base cannot be had. {base}")
+    if isinstance(head := build_named(context, proposal.head, base), BuildError):
+        return Sides(base, None, False, (f"The head was not run. {head}",))
+    moved = [name for name, version in head.versions.items() if version != base.versions.get(name)]
+    others = ", ".join([name for name in moved if name != head.packages[0]][:8])
+    return Sides(base, head, False, (f"The head has other dependencies: {others}.",) if others else ())
 
 
 def releases_of(context: Context, package: str) -> list[Release]:

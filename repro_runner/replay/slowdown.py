@@ -48,6 +48,9 @@ class TimedStart(Start):
             return next(run for run in self.result.runs if run.role == "control").but(role=role)
         return _record(_against_the_loss(self.context, self.fast, self.loss, built, role))
 
+    def probe(self, built: BuiltEnvironment) -> Run:
+        return self.rerun(built, "search")
+
 
 def prepared(context: Context) -> Job:
     """The job on the slow release, with what the reporter ran under `%timeit` timed again."""

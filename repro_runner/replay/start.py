@@ -1,14 +1,14 @@
 """Where every search starts: a verdict, and the environments that it rests on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from classifiers.candidates import Candidate
 from classifiers.facts import Repro
 from repro_runner.checks.kinds import check_of
 from repro_runner.checks.text.lines import lines_of
-from repro_runner.context import Context, together
+from repro_runner.context import Context, EnvironmentRun, together
 from repro_runner.job import Job
 from repro_runner.lab import BuiltEnvironment, NoIndexError, NoSandboxError, RunRequest
 from repro_runner.replay.repeats import attempts_to_clear
@@ -20,6 +20,17 @@ _LOG_CHARACTERS = 2000
 
 
 @dataclass(frozen=True)
+class Main:
+    """The project's default branch, or its nightly build."""
+
+    built: BuiltEnvironment
+    release: BuiltEnvironment
+    """The newest other revision that was run."""
+    is_current: bool
+    """It is not older than that one."""
+
+
+@dataclass(frozen=True)
 class Start:
     context: Context
     result: Result
@@ -28,7 +39,8 @@ class Start:
     run: Run
     """What the script did there."""
     passing: BuiltEnvironment | None
-    """A later release that was seen to be right."""
+    """A revision that was seen to be right: a later one, unless the failure is new on main."""
+    main: Main | None = field(default=None, kw_only=True)
 
     @classmethod
     def after(
@@ -45,7 +57,14 @@ class Start:
     ) -> Run:
         """Runs again, repeating a pass as often as the failure's rate calls for."""
         attempts = attempts_to_clear(self.run) if self.run.failures else 1
-        run = self.context.run(built, role, request, attempts=attempts, variation=variation)
+        return self._recorded(self.context.run(built, role, request, attempts=attempts, variation=variation))
+
+    def probe(self, built: BuiltEnvironment) -> Run:
+        """A step of a search, whose answer is confirmed only if it ends up at the edge."""
+        is_steady = self.run.failures == self.run.attempts and not self.context.check.symptom.intermittent
+        return self._recorded(self.context.run(built, "search")) if is_steady else self.rerun(built, "search")
+
+    def _recorded(self, run: EnvironmentRun) -> Run:
         known = (each.shows for each in self.result.runs if each.outcome == run.outcome)
         lines = lines_of(run.execution)
         return run.record.but(shows=next((line for line in known if line in lines), None))
@@ -75,6 +94,10 @@ def resume(context: Context, result: Result) -> Start | None:
     runs = [run for run in result.runs if run.role in ("reported", "latest")]
     # Timings hold only for the machine and the hour that they were taken on.
     if not result.symptom or result.symptom.slowdown or not runs or any(run.device != context.device for run in runs):
+        return None
+    # Main may have moved, and these need it.
+    has_main = context.repository or any(run.role == "main" for run in result.runs)
+    if has_main and (context.job.task == "bisect" or result.fixed_on_main or runs[0].outcome != "same-failure"):
         return None
     script = Job.fields_of(Candidate(repro=result.repro, symptom=result.symptom)) if result.repro else {}
     context = context.for_job(context.job.but(helpers=result.helpers, **script))

@@ -3,38 +3,67 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal
 
 from packaging.version import InvalidVersion, Version
 
 from classifiers.projects.registry import foundations
 from repro_runner.context import OutOfTimeError, together
-from repro_runner.lab import BuildError, NoIndexError
+from repro_runner.lab import BuildError, BuiltEnvironment, Milestone, NoIndexError
 from repro_runner.replay.start import Start
 from repro_runner.result import Boundary, Result, Run
 from repro_runner.revisions import Pinned
-from repro_runner.search.edge import Edge, find_edge
+from repro_runner.search.commits import CommitSearch, Effect
+from repro_runner.search.edge import Edge, answer_of, find_edge
 
 Direction = Literal["earlier", "later"]
 Pins = Mapping[str, str]
-_ANSWERS = {"same-failure": True, "passed": False}
+Step = tuple[BuiltEnvironment | None, BuiltEnvironment]
+"""The older and the newer of two revisions that differ."""
 
 
 def bisect(start: Start) -> Result:
     if not start.built.packages:
         return start.ended((), "There is nothing to bisect: the script imports no package.")
+    context, result, main = start.context, start.result, start.main
+    context.progress(Milestone(result.reason))
     earlier, later = _Search(start, "earlier"), _Search(start, "later")
-    still_fails = start.run.role == "latest" or any(
-        run.role == "latest" and run.outcome == "same-failure" for run in start.result.runs
+    still_fails = start.run.role in ("latest", "main") or any(
+        run.role == "latest" and run.outcome == "same-failure" for run in result.runs
     )
+    is_new_on_main = main and start.built is main.built and start.passing
+    searches = [] if is_new_on_main else [earlier.find, *([] if still_fails else [later.find])]
     try:
-        searches = [earlier.find, *([] if still_fails else [later.find])]
-        is_timed = start.context.check.symptom.slowdown
-        first_bad, first_fixed, *_ = (*([search() for search in searches] if is_timed else together(searches)), None)
+        is_timed = context.check.symptom.slowdown or not searches
+        first_bad, first_fixed, *_ = (*([it() for it in searches] if is_timed else together(searches)), None, None)
     except (NoIndexError, BuildError) as error:
         return start.ended((), f"Bisection needs the list of releases. {error}")
-    found = {"reason": _reason(start, first_bad, first_fixed), "first_bad": first_bad, "first_fixed": first_fixed}
-    return start.ended(earlier.runs + later.runs, *earlier.notes, *later.notes, **found)
+    steps: dict[Effect, Step | None] = {"broke": earlier.step, "fixed": later.step}
+    if main and is_new_on_main:
+        steps["broke"] = (main.release, main.built)
+    elif start.built.ref and earlier.has_no_release:
+        steps["broke"] = (None, start.built)
+    if main and result.fixed_on_main:
+        steps["fixed"] = (main.release, main.built)
+    if result.first_fixed_commit:
+        del steps["fixed"]
+    commits = {
+        effect: CommitSearch(start, context.repository, effect, *step).find()
+        for effect, step in steps.items()
+        if step and context.repository and (step[1].commit or not step[1].ref)
+    }
+    found = {effect: search.commit for effect, search in commits.items()}
+    return start.ended(
+        [*earlier.runs, *later.runs, *(run for search in commits.values() for run in search.runs)],
+        *(note for search in (earlier, later, *commits.values()) for note in search.notes),
+        reason=_reason(start, first_bad, first_fixed),
+        first_bad=first_bad,
+        first_fixed=first_fixed,
+        first_bad_commit=found.get("broke"),
+        first_fixed_commit=found.get("fixed", result.first_fixed_commit),
+        dependencies=tuple(search.dependency for search in commits.values() if search.dependency),
+    )
 
 
 def _reason(start: Start, first_bad: Boundary | None, first_fixed: Boundary | None) -> str:
@@ -63,16 +92,27 @@ class _Search:
     direction: Direction
     runs: list[Run] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    step: Step | None = None
+    """Where the project's own release made the difference."""
+    has_no_release: bool = False
+    _built: dict[tuple[tuple[str, str], ...], BuiltEnvironment] = field(default_factory=dict)
 
     def find(self) -> Boundary | None:
         """Walks the main package's releases, each with its contemporaries, which is how people met them."""
         walk = self._walk(self.start.built.packages[0], self.start.run, held={})
+        self.has_no_release = len(walk.releases) == 1
+        if self.has_no_release and self.start.built.ref:
+            return None
         if not walk.edge.is_exact:
             self.notes += self._unsettled(walk)
             return None
         with suppress(OutOfTimeError):
             if boundary := self._attribute(walk):
-                return boundary
+                if boundary.package == walk.package:
+                    bad, good = (self._environment_of(walk.seen[walk.edge.last_bad + each]) for each in (0, 1))
+                    self.step = (good, bad) if self.direction == "earlier" else (bad, good)
+                # A commit is no release.
+                return None if self.start.built.ref and boundary.version == self.start.built.version else boundary
         self.notes.append(self._jointly(walk))
         return None
 
@@ -80,11 +120,12 @@ class _Search:
         """Other packages may have moved across the same step. Holding them still shows whose change it was."""
         bad, good = walk.seen[walk.edge.last_bad], walk.seen[walk.edge.last_bad + 1]
         others = self._others_that_moved(walk)
-        if not others:
+        # A commit cannot be pinned, and the search among commits holds the others still by itself.
+        if not others or bad.ref:
             return self._boundary(walk)
         as_bad, as_good = ({name: run.versions[name] for name in (walk.package, *others)} for run in (bad, good))
-        cures = _answer(self._run({**as_bad, walk.package: as_good[walk.package]}))
-        if cures is False or (cures is None and _answer(self._run({**as_good, walk.package: as_bad[walk.package]}))):
+        cures = answer_of(self._run({**as_bad, walk.package: as_good[walk.package]}))
+        if cures is False or (cures is None and answer_of(self._run({**as_good, walk.package: as_bad[walk.package]}))):
             return self._boundary(walk)
         for package in others:
             other = self._walk(package, bad, held=as_bad, furthest=as_good[package])
@@ -105,33 +146,47 @@ class _Search:
             releases = releases[: releases.index(furthest) + 1]
         seen = {0: failing}
 
-        def probe(position: int) -> bool | None:
-            if run := self._run({**held, package: releases[position]}):
+        def probe(position: int, *, is_quick: bool = False) -> bool | None:
+            if run := self._run({**held, package: releases[position]}, is_quick=is_quick):
                 seen[position] = run
-            return _answer(run)
+            return answer_of(run)
 
         working = self.start.context.job.environment.working.get(package, ())
         hints = [position for position, version in enumerate(releases) if version in working]
-        return _Walk(package, releases, find_edge(len(releases) - 1, probe, hints), seen)
+        what = f"the release of {package} that {'broke' if self.direction == 'earlier' else 'fixed'} it"
+        edge = find_edge(
+            len(releases) - 1,
+            partial(probe, is_quick=True),
+            hints,
+            confirm=probe,
+            narrowed=lambda left: self.start.context.progress(Milestone(f"Seeking {what}: {left} are left.")),
+        )
+        return _Walk(package, releases, edge, seen)
 
     def _releases(self, package: str, origin: str) -> list[str]:
         known = [release.version for release in self.start.context.lab.releases(package, self.start.context.job.as_of)]
         try:
-            here = Version(Version(origin).public)
+            # A commit comes after the release whose number it still bears.
+            is_a_commit = origin == self.start.built.version and self.start.built.ref
+            here = Version(origin if is_a_commit else Version(origin).public)
         except InvalidVersion:
             return [origin]
         if self.direction == "later":
             return [origin, *(version for version in known if Version(version) > here)]
         return [origin, *(version for version in reversed(known) if Version(version) < here)]
 
-    def _run(self, pins: Pins) -> Run | None:
+    def _run(self, pins: Pins, *, is_quick: bool = False) -> Run | None:
         start = self.start
         start.context.require_time()
         built = start.context.build_exactly(Pinned(pins, start.built.versions["python"]))
         if built is None or any(built.versions.get(name) != version for name, version in pins.items()):
             return None
-        self.runs.append(start.rerun(built, "search"))
-        return self.runs[-1]
+        self._built[tuple(built.versions.items())] = built
+        self.runs.append(run := start.probe(built) if is_quick else start.rerun(built, "search"))
+        return run
+
+    def _environment_of(self, run: Run) -> BuiltEnvironment:
+        return self._built.get(tuple(run.versions.items()), self.start.built)
 
     def _boundary(self, walk: _Walk) -> Boundary:
         bad, good = walk.releases[walk.edge.last_bad : walk.edge.last_bad + 2]
@@ -163,7 +218,3 @@ class _Search:
     @property
     def _verb(self) -> str:
         return "broke" if self.direction == "earlier" else "was fixed"
-
-
-def _answer(run: Run | None) -> bool | None:
-    return _ANSWERS.get(run.outcome) if run else None

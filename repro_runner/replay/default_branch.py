@@ -1,0 +1,102 @@
+"""Runs the project's default branch beside its releases, and says what that does to the verdict."""
+
+from dataclasses import dataclass, replace
+
+from packaging.version import Version
+
+from repro_runner.context import Context
+from repro_runner.lab import BuildError, BuiltEnvironment, NoBuildError, NoIndexError, SourceError
+from repro_runner.replay.sides import releases_of
+from repro_runner.replay.start import Main, Start
+from repro_runner.result import Run
+from repro_runner.revisions import Commit, Nightly
+
+
+@dataclass(frozen=True)
+class Seen:
+    """What main did, and what may be made of it."""
+
+    main: Main
+    run: Run
+    is_cure: bool
+    """It is right where the newest other revision fails, by the standard that `fixed` is held to."""
+    is_doubtful: bool = False
+    """Its failure may not be the reported one."""
+
+
+def build_main(context: Context, newest: BuiltEnvironment, notes: list[str]) -> Main | None:
+    """None where there is none besides `newest`, or with a note where it could not be tried."""
+    name = "The default branch"
+    try:
+        if newest.packages and context.lab.has_nightly(newest.packages[0]):
+            name, built = "The nightly build", context.build(Nightly(newest))
+        elif context.repository and (branch := context.repository.default_branch).sha != newest.commit:
+            name, built = f"The branch {branch.name}", context.build(Commit(branch.sha, branch.name, newest))
+        else:
+            return None
+        if isinstance(built, BuildError):
+            raise built
+        is_current = not _is_older(context, built, newest)
+    except NoBuildError:
+        return None
+    except (BuildError, NoIndexError) as error:
+        notes.append(f"{name} was not tried. {error}")
+        return None
+    if not is_current:
+        notes.append(f"{name} is older than {newest.name}, so it does not count.")
+    return Main(built, newest, is_current)
+
+
+def with_main(start: Start, seen: Seen | None) -> Start:
+    if not seen:
+        return start
+    main, run, result = seen.main, seen.run, start.result
+    sides = [each for each in result.runs if each.role in ("reported", "latest")]
+    result = result.but(runs=(*sides, run, *(each for each in result.runs if each not in sides)))
+    start = replace(start, result=result, main=main)
+    if not main.is_current:
+        return start
+    name, story = _named(main.built), result.reason.removesuffix(".")
+    if seen.is_cure and result.verdict == "reproduced":
+        reason = f"{story}. It is fixed on {name}."
+        return replace(start, result=result.but(reason=reason, fixed_on_main=True), passing=main.built)
+    if run.outcome != "same-failure":
+        return start
+    has_failed = any(each.outcome == "same-failure" for each in sides)
+    if result.verdict == "reproduced":
+        return replace(start, result=result.but(reason=f"{story}. It fails on {name} too."))
+    if result.verdict != "fixed" and seen.is_doubtful:
+        return start
+    others = " and ".join(
+        f"{each.versions[main.built.packages[0]]} {each.summary}" for each in sides if each.outcome == "passed"
+    )
+    reason = f"Reproduced on {main.built.packages[0]} at {name}{f', though {others}' if others else ''}."
+    start = replace(start, result=result.but(verdict="reproduced", reason=reason, change=None))
+    if sides[-1].outcome == "passed" or not has_failed:
+        return replace(
+            start, built=main.built, run=run, passing=main.release if sides[-1].outcome == "passed" else None
+        )
+    return start
+
+
+def _named(built: BuiltEnvironment) -> str:
+    return f"{built.ref} ({built.commit[:7]})" if built.commit else f"the nightly build ({built.version})"
+
+
+def _is_older(context: Context, main: BuiltEnvironment, newest: BuiltEnvironment) -> bool:
+    """A checkout may not have been pulled for months, and a release's tag need not be on the default branch."""
+    if not (main.commit and context.repository):
+        return Version(main.version) < Version(newest.version)
+    repository, package = context.repository, newest.packages[0]
+    tag = repository.releases(package).get(Version(newest.version))
+    if sha := newest.commit or (tag and tag.sha):
+        try:
+            if repository.contains(main.commit, sha):
+                return False
+            return (
+                repository.contains(sha, main.commit) or repository.entry(main.commit).time < repository.entry(sha).time
+            )
+        except SourceError:
+            return True
+    days = [each.released for each in releases_of(context, package) if each.version == newest.version]
+    return not days or repository.entry(main.commit).day < days[0]
