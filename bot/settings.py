@@ -25,6 +25,7 @@ class Settings(BaseSettings):
     home: Path = Field(default_factory=_default_home, description="The folder that holds all state.")
     as_of: date | None = Field(None, description="Ignore releases after this day, so that a result can be repeated.")
     github_api_url: str | None = Field(None, description="The REST API's address, where it is not github.com's.")
+    source_mb: int = Field(1000, gt=0, description="The most that one repository's git history may take on disk.")
     github_token: SecretStr | None = Field(
         None, validation_alias=AliasChoices("GITHUB_TOKEN", "GH_TOKEN"), description="The CLI's token for GitHub."
     )

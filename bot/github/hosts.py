@@ -27,6 +27,14 @@ def api_of(origin: str) -> str:
     return f"{origin}/api/v3"
 
 
+def web_of(api_url: str) -> str:
+    """Where that API's repositories are cloned from. A proxy for the API has to pass git's requests on too."""
+    scheme, _, rest = api_url.partition("://")
+    if api_url == PUBLIC_API or (rest.startswith("api.") and rest.endswith(".ghe.com") and "/" not in rest):
+        return f"{scheme}://{rest.removeprefix('api.')}"
+    return api_url.removesuffix("/api/v3")
+
+
 def serves(api_url: str, origin: str) -> bool:
     api = urlsplit(api_url.lower())
     if origin.partition("://")[2] in (api.netloc, api.netloc.removeprefix("api.")):

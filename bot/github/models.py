@@ -43,6 +43,9 @@ class RemoteLabel(Model):
 class Repository(Model):
     id: int
     full_name: str
+    default_branch: str = "main"
+    size: int = 0
+    """In KB, as GitHub last measured it."""
 
 
 class RemoteIssue(Model):

@@ -1,6 +1,6 @@
 """Stands between `emulate` and the App, on loopback, and adds what it lacks.
 
-That is faults, reactions, tokens that expire, the size limit of a comment, and the log of webhook deliveries.
+That is git, faults, reactions, tokens that expire, the size limit of a comment, and the log of webhook deliveries.
 """
 
 import hashlib
@@ -19,6 +19,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
 from tests.support.github import WEBHOOK_SECRET
+from tests.support.github_git import GitHost
 
 PATIENCE_SECONDS = 120
 
@@ -81,6 +82,7 @@ class Fault:
 class Proxy:
     def __init__(self):
         self.url = self.hook_url = self.upstream = self.target = None
+        self.git = GitHost()
         self.faults = []
         self.chance_fault = lambda method, path: None
         self.requests = []
@@ -141,6 +143,8 @@ class Proxy:
 
     def _as_github(self, method, target, body, headers):
         path, token = urlsplit(target).path, headers.get("Authorization", "")
+        if served := self.git.serve(method, target, body, headers):
+            return served
         if token in self._expired:
             return _json(401, {"message": "Bad credentials"})
         if "ghs_" in token:
