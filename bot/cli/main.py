@@ -15,6 +15,7 @@ COMMANDS = {
     "replay": "bot.cli.replay",
     "bisect": "bot.cli.replay",
     "minimize": "bot.cli.replay",
+    "verify": "bot.cli.verify",
     "export": "bot.cli.export",
     "train": "bot.cli.train",
     "suggest": "bot.cli.suggest",

@@ -4,6 +4,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from bot.comment.escaping import printable
+from repro_runner.lab import Milestone
 
 if TYPE_CHECKING:
     from rich.status import Status
@@ -15,6 +16,7 @@ class ProgressLine:
     def __init__(self, *, quiet_when_piped: bool) -> None:
         self._quiet_when_piped = quiet_when_piped
         self._status: Status | None = None
+        self._milestone = ""
 
     def __call__(self, step: str) -> None:
         if not sys.stderr.isatty():
@@ -28,10 +30,12 @@ class ProgressLine:
         if self._status is None:
             self._status = Console(stderr=True).status("")
             self._status.start()
-        self._status.update(Text(printable(step)))
+        if isinstance(step, Milestone):
+            self._milestone = f"{step}\n"
+        self._status.update(Text(printable(self._milestone + ("" if isinstance(step, Milestone) else step)).strip()))
 
     def close(self) -> None:
         """Takes the spinner down until the next step, so that something else can be printed."""
         if self._status is not None:
             self._status.stop()
-            self._status = None
+            self._status, self._milestone = None, ""

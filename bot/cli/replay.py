@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -14,6 +14,9 @@ from bot.triage.guidance import Guidance, read_guidance
 from bot.triage.local import LocalTriage
 from classifiers.errors import TriageError
 from repro_runner.job import DeviceChoice, Task
+
+if TYPE_CHECKING:
+    from bot.triage.checkout import LocalCheckout
 
 app = typer.Typer()
 
@@ -30,6 +33,17 @@ ScriptOption = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="A script to run in place of the issue's. It should fail where the bug is."),
 ]
+
+
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one report a line, as JSON.")]
+ConfigOption = Annotated[Path | None, typer.Option(help="A policy file to use in place of the repository's.")]
+CHECKOUT = typer.Option(metavar="PATH", help="The project's git repository, which is never written to.")
+
+
+def open_checkout(path: Path) -> "LocalCheckout":
+    from bot.triage.checkout import LocalCheckout
+
+    return LocalCheckout(path)
 
 
 def guidance_from(package: str | None, script: Path | None, refs: list[str] | None = None) -> Guidance:
@@ -56,45 +70,57 @@ def _print_readable(report: Report) -> None:
 def _command(task: Task) -> Callable[..., None]:
     def command(
         source: Source,
-        as_json: Annotated[bool, typer.Option("--json", help="Print one report a line, as JSON.")] = False,
+        as_json: JsonOption = False,
         no_run: Annotated[bool, typer.Option("--no-run", help="Read the issue and run nothing.")] = False,
         device: DeviceOption = "auto",
         repo: Annotated[str | None, typer.Option(metavar="OWNER/REPO", help="Whose history to use for a file.")] = None,
-        config: Annotated[Path | None, typer.Option(help="A policy file to use in place of the repository's.")] = None,
+        config: ConfigOption = None,
         post: Annotated[bool, typer.Option("--post", help="Write the comment and the labels to GitHub.")] = False,
         package: PackageOption = None,
         script: ScriptOption = None,
         ref: Annotated[
             list[str] | None,
-            typer.Option("--ref", metavar="REF", help="One more release to run on: 0.9.2 or jax==0.9.2. Repeatable."),
+            typer.Option("--ref", metavar="REF", help="Also run 0.9.2, jax==0.9.2, a branch or a commit. Repeatable."),
         ] = None,
+        checkout: Annotated[Path | None, CHECKOUT] = None,
+        releases_only: Annotated[
+            bool, typer.Option("--releases-only", help="Do not fetch and build the repository of an issue on GitHub.")
+        ] = False,
     ) -> None:
-        show = _print_json if as_json else _print_readable
-        had_bad_input = False
         if no_run and ref:
-            raise TriageError("--ref names a release to run on, and --no-run runs nothing")
-        guidance = guidance_from(package, script, ref)
+            raise TriageError("--ref names a revision to run on, and --no-run runs nothing")
+        if releases_only and checkout:
+            raise TriageError("--checkout names a repository to build, and --releases-only builds none")
+        guidance, repository = guidance_from(package, script, ref), open_checkout(checkout) if checkout else None
         with closing(ProgressLine(quiet_when_piped=as_json)) as progress:
-            replay = LocalTriage(progress, None if no_run else task, device, repo, config, post, guidance)
-            for found in replay.issues(source):
-                if isinstance(found, TriageError):
-                    had_bad_input = True
-                    print(f"triage: {found}", file=sys.stderr)
-                    continue
-                report = replay.report(found.visit)
-                progress.close()
-                # Shown first, so that a refused write does not lose the run.
-                show(report)
-                if post:
-                    outcome = replay.publish(found, report)
-                    progress.close()
-                    print(outcome, file=sys.stderr)
-        if had_bad_input:
-            raise typer.Exit(1)
+            chosen = None if no_run else task
+            replay = LocalTriage(progress, chosen, device, repo, config, post, guidance, repository, releases_only)
+            report_each(replay, source, progress, as_json)
 
     return command
 
 
+def report_each(replay: LocalTriage, source: str, progress: ProgressLine, as_json: bool) -> None:
+    had_bad_input = False
+    for found in replay.issues(source):
+        if isinstance(found, TriageError):
+            had_bad_input = True
+            print(f"triage: {found}", file=sys.stderr)
+            continue
+        report = replay.report(found)
+        progress.close()
+        # Shown first, so that a refused write does not lose the run.
+        (_print_json if as_json else _print_readable)(report)
+        if replay.post:
+            outcome = replay.publish(found, report)
+            progress.close()
+            print(outcome, file=sys.stderr)
+    if had_bad_input:
+        raise typer.Exit(1)
+
+
 app.command("replay", help="Read an issue, run its repro in the sandbox, and report.")(_command("experiment"))
-app.command("bisect", help="Replay, then find the releases that broke and fixed it.")(_command("bisect"))
+app.command("bisect", help="Replay, then find the releases and the commits that broke and fixed it.")(
+    _command("bisect")
+)
 app.command("minimize", help="Replay, then shrink the script while it fails the same way.")(_command("minimize"))

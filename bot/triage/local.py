@@ -14,12 +14,13 @@ from bot.sources.attachments import with_attachments
 from bot.triage.guidance import Guidance
 from bot.triage.visit import Visit
 from classifiers.errors import TriageError
-from repro_runner.job import DeviceChoice, Job, Task
+from repro_runner.job import DeviceChoice, Job, Proposal, Task
 from repro_runner.result import Result, not_run
 
 if TYPE_CHECKING:
     from bot.github.client import GitHub
     from bot.settings import Settings
+    from bot.triage.checkout import LocalCheckout, Origin
     from repro_runner.lab import Progress
     from repro_runner.local_lab import LocalLab
 
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
 class Found:
     visit: Visit
     remote: "tuple[GitHub, IssueRef] | None" = None
+    origin: "Origin | None" = None
+    """Where the project's commits come from."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,9 @@ class LocalTriage:
     config: Path | None = None
     post: bool = False
     guidance: Guidance = field(default_factory=Guidance)
+    checkout: "LocalCheckout | None" = None
+    releases_only: bool = False
+    proposal: Proposal | None = None
 
     def issues(self, source: str) -> Iterator[Found | TriageError]:
         """Each issue in the source, and an error in place of each bad line."""
@@ -53,15 +59,16 @@ class LocalTriage:
         if self.post:
             raise TriageError("--post needs an issue's URL or OWNER/REPO#NUMBER, not a file")
         policy = self._local_policy() or Policy()
+        guidance, origin = self._guidance(policy), self.checkout.origin() if self.checkout else None
+        self._check_git_refs(origin)
         for issue in read_issues(source):
             if isinstance(issue, TriageError):
                 yield issue
             else:
                 # Reading a file without running it touches no network.
                 whole = with_attachments(issue) if self.task else issue
-                yield Found(
-                    Visit.read(whole, policy, self.settings.home if self.repo else None, self.repo, self.guidance)
-                )
+                visit = Visit.read(whole, policy, self.settings.home if self.repo else None, self.repo, guidance)
+                yield Found(visit, origin=origin)
 
     def job(self, visit: Visit) -> Job | Result:
         if self.task is None:
@@ -71,13 +78,18 @@ class LocalTriage:
             return job
         return not_run(NO_SCRIPTS) if visit.policy.run.who == "nobody" else job.but(task=self.task, device=self.device)
 
-    def report(self, visit: Visit) -> Report:
+    def report(self, found: Found) -> Report:
+        visit, origin = found.visit, found.origin
         result = self.job(visit)
         if isinstance(result, Job):
             from repro_runner.execute import execute
 
-            result = execute(result, self.lab, self.progress)
-        return visit.report(result, posting=self.post, asked=self.post)
+            source = visit.source(origin.key, self.repo or origin.repo) if origin else None
+            job = result.but(source=source, proposal=self.proposal)
+            result = execute(job, self.lab, self.progress, origin.checkout if origin else None)
+        elif self.proposal:
+            result = result.but(fix="cannot-tell")
+        return visit.report(result, posting=self.post, asked=self.post, repository_url=origin.url if origin else None)
 
     def publish(self, found: Found, report: Report) -> str:
         """Writes the report to its issue, and says what that came to."""
@@ -116,6 +128,7 @@ class LocalTriage:
         from bot.github.client import connect
         from bot.policy.loading import POLICY_PATH, parse_policy
         from bot.policy.published import published_package
+        from bot.triage.checkout import mirror_of
 
         if self.post and self.repo and self.repo.lower() != reference.repo.lower():
             raise TriageError(
@@ -127,11 +140,29 @@ class LocalTriage:
             github.login()  # A missing token should show before a long run, not after it.
         thread = github.read_issue(reference)
         policy = self._local_policy() or parse_policy(github.read_file(thread.ref.repo, POLICY_PATH) or "")
-        is_named = self.guidance.package or policy.project.package
-        published = None if is_named else published_package(github, thread.ref.repo)
+        guidance = self._guidance(policy)
+        published = None if guidance.package or policy.project.package else published_package(github, thread.ref.repo)
         issue, repo = with_attachments(thread.issue), self.repo or thread.ref.repo
-        visit = Visit.read(issue, policy, self.settings.home, repo, self.guidance, published)
-        return Found(visit, (github, thread.ref))
+        visit = Visit.read(issue, policy, self.settings.home, repo, guidance, published)
+        origin = None if self.releases_only else mirror_of(github, thread.ref.repo, self.settings, self.progress)
+        if self.checkout:
+            origin = self.checkout.origin(origin)
+        self._check_git_refs(origin)
+        return Found(visit, (github, thread.ref), origin)
+
+    def _guidance(self, policy: Policy) -> Guidance:
+        """A checkout says whose issue it is."""
+        if not self.checkout or self.guidance.package or policy.project.package:
+            return self.guidance
+        return self.guidance.but(package=self.checkout.package(policy.project.build.folder))
+
+    def _check_git_refs(self, origin: "Origin | None") -> None:
+        for name in (ref.version for ref in self.guidance.refs if ref.is_git):
+            if self.checkout:
+                self.checkout.commit(name)
+            elif not origin:
+                advice = "write one as 0.9.2 or jax==0.9.2, or give --checkout for a branch or a commit"
+                raise TriageError(f"{name[:60]!r} is not a release: {advice}.")
 
     def _local_policy(self) -> Policy | None:
         if self.config is None:

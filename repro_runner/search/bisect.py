@@ -27,7 +27,7 @@ def bisect(start: Start) -> Result:
     if not start.built.packages:
         return start.ended((), "There is nothing to bisect: the script imports no package.")
     context, result, main = start.context, start.result, start.main
-    context.progress(Milestone(result.reason))
+    context.progress(result.reason)
     earlier, later = _Search(start, "earlier"), _Search(start, "later")
     still_fails = start.run.role in ("latest", "main") or any(
         run.role == "latest" and run.outcome == "same-failure" for run in result.runs
@@ -56,7 +56,9 @@ def bisect(start: Start) -> Result:
     found = {effect: search.commit for effect, search in commits.items()}
     return start.ended(
         [*earlier.runs, *later.runs, *(run for search in commits.values() for run in search.runs)],
-        *(note for search in (earlier, later, *commits.values()) for note in search.notes),
+        *earlier.notes,
+        *later.notes,
+        *(note for search in commits.values() for note in search.notes),
         reason=_reason(start, first_bad, first_fixed),
         first_bad=first_bad,
         first_fixed=first_fixed,
