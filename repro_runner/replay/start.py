@@ -59,10 +59,12 @@ class Start:
         attempts = attempts_to_clear(self.run) if self.run.failures else 1
         return self._recorded(self.context.run(built, role, request, attempts=attempts, variation=variation))
 
-    def probe(self, built: BuiltEnvironment) -> Run:
-        """A step of a search, whose answer is confirmed only if it ends up at the edge."""
-        is_steady = self.run.failures == self.run.attempts and not self.context.check.symptom.intermittent
-        return self._recorded(self.context.run(built, "search")) if is_steady else self.rerun(built, "search")
+    def probe(self, built: BuiltEnvironment, *, again: bool = False) -> Run:
+        """A step of a search. Where the failure is steady, a pass is repeated only `again`, at the edge."""
+        if self.run.failures < self.run.attempts or self.context.check.symptom.intermittent:
+            return self.rerun(built, "search")
+        attempts = attempts_to_clear(self.run) - 1 if again else 1
+        return self._recorded(self.context.run(built, "search", attempts=attempts))
 
     def _recorded(self, run: EnvironmentRun) -> Run:
         known = (each.shows for each in self.result.runs if each.outcome == run.outcome)

@@ -16,6 +16,7 @@ from repro_runner.result import Boundary, Result, Run
 from repro_runner.revisions import Pinned
 from repro_runner.search.commits import CommitSearch, Effect
 from repro_runner.search.edge import Edge, answer_of, find_edge
+from repro_runner.search.probes import Probes
 
 Direction = Literal["earlier", "later"]
 Pins = Mapping[str, str]
@@ -49,7 +50,7 @@ def bisect(start: Start) -> Result:
     if result.first_fixed_commit:
         del steps["fixed"]
     commits = {
-        effect: CommitSearch(start, context.repository, effect, *step).find()
+        effect: CommitSearch(Probes(start, *step), context.repository, effect).find()
         for effect, step in steps.items()
         if step and context.repository and (step[1].commit or not step[1].ref)
     }
@@ -148,8 +149,8 @@ class _Search:
             releases = releases[: releases.index(furthest) + 1]
         seen = {0: failing}
 
-        def probe(position: int, *, is_quick: bool = False) -> bool | None:
-            if run := self._run({**held, package: releases[position]}, is_quick=is_quick):
+        def probe(position: int, *, again: bool = False) -> bool | None:
+            if run := self._run({**held, package: releases[position]}, again=again):
                 seen[position] = run
             return answer_of(run)
 
@@ -158,9 +159,9 @@ class _Search:
         what = f"the release of {package} that {'broke' if self.direction == 'earlier' else 'fixed'} it"
         edge = find_edge(
             len(releases) - 1,
-            partial(probe, is_quick=True),
+            probe,
             hints,
-            confirm=probe,
+            confirm=partial(probe, again=True),
             narrowed=lambda left: self.start.context.progress(Milestone(f"Seeking {what}: {left} are left.")),
         )
         return _Walk(package, releases, edge, seen)
@@ -177,14 +178,14 @@ class _Search:
             return [origin, *(version for version in known if Version(version) > here)]
         return [origin, *(version for version in reversed(known) if Version(version) < here)]
 
-    def _run(self, pins: Pins, *, is_quick: bool = False) -> Run | None:
+    def _run(self, pins: Pins, *, again: bool = False) -> Run | None:
         start = self.start
         start.context.require_time()
         built = start.context.build_exactly(Pinned(pins, start.built.versions["python"]))
         if built is None or any(built.versions.get(name) != version for name, version in pins.items()):
             return None
         self._built[tuple(built.versions.items())] = built
-        self.runs.append(run := start.probe(built) if is_quick else start.rerun(built, "search"))
+        self.runs.append(run := start.probe(built, again=again))
         return run
 
     def _environment_of(self, run: Run) -> BuiltEnvironment:

@@ -7,6 +7,8 @@ from repro_runner.source.tree import EXECUTABLE, Files
 
 # What a build writes or rewrites to record the version.
 _STAMP = re.compile(r"(?i)[^/]+\.dist-info/.*|.*(version|about|build_?info)\w*\.pyi?")
+# A release is sometimes built a few commits away from its tag, as jax 0.4.35 was.
+_MOST_DRIFT = 0.1
 
 
 @dataclass(frozen=True)
@@ -15,7 +17,7 @@ class Layout:
     """The folder of the tree that holds the modules, such as `src/`."""
     roots: frozenset[str]
     stamps: Files
-    """Taken from the wheel, unless the tree has them."""
+    """Those that the tree lacks."""
 
     def installed(self, tree: Files) -> Files | None:
         """None for a commit that keeps its modules elsewhere."""
@@ -30,8 +32,9 @@ def find_layout(wheel: Files, tree: Files) -> Layout | None:
     if not (sample := max(copied, key=len, default=None)):
         return None
     for prefix in sorted((path.removesuffix(sample) for path in tree if f"/{path}".endswith(f"/{sample}")), key=len):
-        if all(_is_same(blob, tree.get(prefix + path)) for path, blob in copied.items()):
-            stamps = {path: blob for path, blob in wheel.items() if not _is_same(blob, tree.get(prefix + path))}
+        differing = sum(not _is_same(blob, tree.get(prefix + path)) for path, blob in copied.items())
+        if all(prefix + path in tree for path in copied) and differing <= len(copied) * _MOST_DRIFT:
+            stamps = {path: blob for path, blob in wheel.items() if prefix + path not in tree}
             return Layout(prefix, frozenset(map(_root, copied)), stamps)
     return None
 
