@@ -154,19 +154,19 @@ class Context:
             run.attempts = [(execution, self._judge(run.request, execution)) for execution, _ in run.attempts]
 
     @property
-    def runs_alone(self) -> bool:
-        """Two runs at once would compete for the very thing that the report is about."""
+    def lanes(self) -> int:
+        """How many things may go on at once: one, if they would compete for the very thing that the report is about.
+
+        Runs on a GPU take turns, so there the other lanes only build.
+        """
         symptom = self.check.symptom
         is_about_time = symptom.intermittent or symptom.is_a_hang or symptom.slowdown
-        return bool(self.device == "gpu" or is_about_time or "out-of-memory" in self.job.signatures)
-
-    @property
-    def lanes(self) -> int:
-        """How many probes a search makes at once."""
-        return 1 if self.runs_alone else min(len(os.sched_getaffinity(0)), _MOST_LANES)
+        if is_about_time or "out-of-memory" in self.job.signatures:
+            return 1
+        return min(max(len(os.sched_getaffinity(0)), 2), _MOST_LANES)
 
     def side_by_side(self, tasks: Sequence[Callable[[], T]]) -> list[T]:
-        return [task() for task in tasks] if self.runs_alone else together(tasks)
+        return [task() for task in tasks] if self.device == "gpu" or self.lanes == 1 else together(tasks)
 
     def _attempt(self, run: EnvironmentRun) -> None:
         details = ", ".join(filter(None, (run.built.name, run.request.device.upper(), run.variation)))

@@ -67,10 +67,10 @@ def with_main(start: Start, seen: Seen | None) -> Start:
         return replace(start, result=result.but(reason=f"{story}. It fails on {name} too."))
     if result.verdict != "fixed" and seen.is_doubtful:
         return start
-    others = " and ".join(
-        f"{each.versions[main.built.packages[0]]} {each.summary}" for each in sides if each.outcome == "passed"
-    )
-    reason = f"Reproduced on {main.built.packages[0]} at {name}{f', though {others}' if others else ''}."
+    package = main.built.packages[0]
+    others = " and ".join(dict.fromkeys(it.versions[package] for it in sides if it.outcome == "passed"))
+    though = f", though {others} {'pass' if ' and ' in others else 'passes'}" if others else ""
+    reason = f"Reproduced on {package} at {name}{though}."
     start = replace(start, result=result.but(verdict="reproduced", reason=reason, change=None))
     if sides[-1].outcome == "passed" or not has_failed:
         return replace(

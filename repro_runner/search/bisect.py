@@ -29,15 +29,17 @@ def bisect(start: Start) -> Result:
         return start.ended((), "There is nothing to bisect: the script imports no package.")
     context, result, main = start.context, start.result, start.main
     context.progress(result.reason)
-    earlier, later = _Search(start, "earlier"), _Search(start, "later")
+    under_way: set[Direction] = set()
+    earlier, later = _Search(start, "earlier", under_way), _Search(start, "later", under_way)
     still_fails = start.run.role in ("latest", "main") or any(
         run.role == "latest" and run.outcome == "same-failure" for run in result.runs
     )
     is_new_on_main = main and start.built is main.built and start.passing
-    searches = [] if is_new_on_main else [earlier.find, *([] if still_fails else [later.find])]
+    searches = [] if is_new_on_main else [earlier, *([] if still_fails else [later])]
+    under_way.update(search.direction for search in searches)
     try:
-        is_timed = context.check.symptom.slowdown or not searches
-        first_bad, first_fixed, *_ = (*([it() for it in searches] if is_timed else together(searches)), None, None)
+        finds, is_timed = [each.find for each in searches], context.check.symptom.slowdown or not searches
+        first_bad, first_fixed, *_ = (*([it() for it in finds] if is_timed else together(finds)), None, None)
     except (NoIndexError, BuildError) as error:
         return start.ended((), f"Bisection needs the list of releases. {error}")
     steps: dict[Effect, Step | None] = {"broke": earlier.step, "fixed": later.step}
@@ -93,6 +95,8 @@ class _Walk:
 class _Search:
     start: Start
     direction: Direction
+    under_way: set[Direction]
+    """The searches that share the lanes."""
     runs: list[Run] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     step: Step | None = None
@@ -101,6 +105,12 @@ class _Search:
     _built: dict[tuple[tuple[str, str], ...], BuiltEnvironment] = field(default_factory=dict)
 
     def find(self) -> Boundary | None:
+        try:
+            return self._find()
+        finally:
+            self.under_way.discard(self.direction)
+
+    def _find(self) -> Boundary | None:
         """Walks the main package's releases, each with its contemporaries, which is how people met them."""
         walk = self._walk(self.start.built.packages[0], self.start.run, held={})
         self.has_no_release = len(walk.releases) == 1
@@ -162,6 +172,7 @@ class _Search:
             probe,
             hints,
             confirm=partial(probe, again=True),
+            width=lambda: max(1, self.start.context.lanes // len(self.under_way)),
             narrowed=lambda left: self.start.context.progress(Milestone(f"Seeking {what}: {left} are left.")),
         )
         return _Walk(package, releases, edge, seen)

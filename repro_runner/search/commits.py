@@ -67,7 +67,7 @@ class CommitSearch:
             last,
             lambda position: self.probes.answer(outward[position]),
             is_bracketed=is_branch or self.probes.older is not None,
-            width=context.lanes,
+            width=lambda: context.lanes,
             narrowed=lambda left: context.progress(
                 Milestone(f"Seeking the commit that {self.effect} it: {left} of {last} are left.")
             ),

@@ -46,13 +46,13 @@ def find_edge(
     *,
     confirm: Probe | None = None,
     is_bracketed: bool = False,
-    width: int = 1,
+    width: Callable[[], int] = lambda: 1,
     narrowed: Callable[[int], object] = lambda left: None,
 ) -> Edge:
     """The nearest edge among positions 0 to `last`. `hints` are said to be good, and are checked like any other.
 
     `confirm` asks again of the two positions at an edge. With `is_bracketed`, 0 is taken to fail and `last` to be good
-    until either stands at one. Up to `width` probes are made at once. `narrowed` hears how many positions are left.
+    until either stands at one. `width` says how many probes to make at once, and `narrowed` hears what is left.
     """
     known: Known = {0: True, last: False} if is_bracketed else {0: True}
     # Doubling steps find a bug that lived for a single release at once, and an old one in logarithmic time.
@@ -62,11 +62,11 @@ def find_edge(
     try:
         while True:
             edge = _edge(known)
-            if positions := _next_positions(edge, known, steps, width):
+            if positions := _next_positions(edge, known, steps, width()):
                 narrowed((last if edge.first_good is None else edge.first_good) - edge.last_bad)
                 known |= zip(positions, _at_once(probe, positions), strict=True)
             elif edge.is_exact and (unconfirmed := {edge.last_bad, edge.last_bad + 1} - confirmed):
-                positions = sorted(unconfirmed, reverse=True)[:width]
+                positions = sorted(unconfirmed, reverse=True)[: width()]
                 confirmed.update(positions)
                 # A revision that answers in two ways cannot stand at a boundary.
                 for position, answer in zip(positions, _at_once(confirm or probe, positions), strict=True):
