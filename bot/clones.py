@@ -1,14 +1,17 @@
 """Bare git repositories in a cache: a mirror of GitHub's, or a runner's copy of that mirror."""
 
+import os
 import shutil
+import subprocess
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import IO, Any
 
 from repro_runner.lab import SourceError
 from repro_runner.locks import Lock
-from repro_runner.source.git import git
+from repro_runner.source.git import SECONDS, command, git, variables
 
 MB = 2**20
 KEEP_DAYS = 30
@@ -58,6 +61,21 @@ def set_refs(folder: Path, wanted: Mapping[str, str]) -> None:
         git(folder, "update-ref", "--stdin", stdin="".join(lines).encode())
 
 
+def held(folder: Path, hashes: Sequence[str]) -> list[str]:
+    """Those of the objects that the clone has."""
+    answers = git(folder, "cat-file", "--batch-check=%(objectname)", stdin=_lines(hashes)).decode().splitlines()
+    return [line for line in answers if " " not in line]
+
+
+def write_pack(folder: Path, revisions: Sequence[str], file: IO[bytes]) -> None:
+    _stream(folder, "pack-objects", "--revs", "--stdout", "--delta-base-offset", input=_lines(revisions), stdout=file)
+
+
+def add_pack(folder: Path, file: IO[bytes], offset: int) -> None:
+    os.lseek(file.fileno(), offset, os.SEEK_SET)  # `seek` may move only within Python's buffer.
+    _stream(folder, "index-pack", "--stdin", stdin=file, stdout=subprocess.DEVNULL)
+
+
 def compact(folder: Path) -> None:
     """Each update adds a pack. What no ref leads to is kept, since a job may be reading it."""
     if len(list(folder.glob("objects/pack/*.pack"))) > _MOST_PACKS:
@@ -96,6 +114,19 @@ def evict(cache: Path, most_mb: int, is_wanted: Callable[[Path], bool] = lambda 
             continue
         with suppress(BlockingIOError), _lock(folder, "use", wait=False), _lock(folder, "update", wait=False):
             shutil.rmtree(folder, ignore_errors=True)
+
+
+def _lines(words: Sequence[str]) -> bytes:
+    return "".join(f"{word}\n" for word in words).encode()
+
+
+def _stream(folder: Path, *arguments: str, **streams: Any) -> None:
+    """For what is too large to hold in memory."""
+    try:
+        line = command(folder, *arguments)
+        subprocess.run(line, env=variables(), stderr=subprocess.DEVNULL, timeout=2 * SECONDS, check=True, **streams)
+    except subprocess.SubprocessError:
+        raise SourceError(f"The repository cannot be passed on: `git {arguments[0]}` failed.") from None
 
 
 def _used_at(folder: Path) -> float:

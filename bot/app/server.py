@@ -17,6 +17,7 @@ from waitress.server import create_server
 
 from bot.app.inbox import Inbox
 from bot.app.logs import start_logging
+from bot.app.mirrors import Mirrors
 from bot.app.pacing import Pacer
 from bot.app.services import Services
 from bot.app.settings import ServiceSettings, app_credentials
@@ -31,6 +32,7 @@ from bot.operator.pages import operator_routes
 from bot.run_queue.local import work_locally
 from bot.run_queue.queue import RunQueue
 from bot.run_queue.routes import MAX_LONG_POLLS, runner_routes
+from bot.run_queue.transfers import Transfers
 from bot.runner.protocol import MAX_RESULT_BYTES
 from bot.settings import load_settings
 from classifiers.errors import TriageError
@@ -60,7 +62,9 @@ def serve(settings: ServiceSettings, host: str, port: int, with_runner: bool) ->
         inbox = Inbox(engine, workflows)
         pacer = Pacer(engine, settings.write_interval_seconds)
         queue = RunQueue(engine, inbox.schedule_visit, settings)
-        services = Services(settings, limits, app, engine, workflows, inbox, IssueStore(engine), pacer, queue)
+        mirrors = Mirrors(settings.home / "cache" / "app-mirrors", settings.source_mb, app, engine, pacer)
+        store, transfers = IssueStore(engine), Transfers(mirrors.open)
+        services = Services(settings, limits, app, engine, workflows, inbox, store, pacer, queue, mirrors, transfers)
         scheduler = Scheduler(services)
         scheduler.begin()
         stack.callback(scheduler.end)
@@ -69,7 +73,8 @@ def serve(settings: ServiceSettings, host: str, port: int, with_runner: bool) ->
         workflows.repeat({"sweep": settings.sweep_minutes * 60, "watch": settings.watch_hours * 3600, "expire": 3600})
         stack.enter_context(_in_background("scheduler", scheduler.run))
         if with_runner:
-            stack.enter_context(_in_background("runner", partial(work_locally, queue, settings.home)))
+            work = partial(work_locally, queue, settings.home, open_mirror=mirrors.open)
+            stack.enter_context(_in_background("runner", work))
 
         web = create_server(
             _routes(services, scheduler, credentials.webhook_secret),
@@ -89,7 +94,7 @@ def serve(settings: ServiceSettings, host: str, port: int, with_runner: bool) ->
 def _routes(services: Services, scheduler: Scheduler, webhook_secret: str) -> Flask:
     app = Flask("bot.app", static_folder=None)
     app.register_blueprint(webhook_routes(webhook_secret, services.inbox))
-    app.register_blueprint(runner_routes(services.queue))
+    app.register_blueprint(runner_routes(services.queue, services.transfers))
     app.register_blueprint(operator_routes(services.queue, services.settings.operator_token))
 
     @app.get("/healthz")

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from sqlalchemy import Engine
 
 from bot.app.inbox import Inbox
+from bot.app.mirrors import Mirrors
 from bot.app.pacing import Pacer
 from bot.app.settings import ServiceSettings
 from bot.app.store import IssueStore
 from bot.app.workflows import Workflows
 from bot.github.app import GitHubApp
 from bot.run_queue.queue import RunQueue
+from bot.run_queue.transfers import Transfers
 from repro_runner.job import Limits
 
 
@@ -26,3 +28,5 @@ class Services:
     store: IssueStore
     pacer: Pacer
     queue: RunQueue
+    mirrors: Mirrors
+    transfers: Transfers

@@ -6,7 +6,20 @@ Every visit that is still to do stands in these tables, whatever becomes of DBOS
 
 from typing import Any
 
-from sqlalchemy import JSON, BigInteger, Boolean, Column, Connection, Double, Index, Integer, MetaData, Table, Text
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Connection,
+    Double,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    false,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 
 metadata = MetaData()
@@ -54,6 +67,8 @@ run_jobs = Table(
     Column("verdict", Text),
     Column("job", Text),  # a Job as JSON, until its logs expire
     Column("result", Text),  # a Result as JSON
+    Column("milestone", Text),  # the one that the comment shows
+    Column("milestone_at", Double),
     Index("run_jobs_by_subject", "subject", "digest"),
     Index("run_jobs_by_state", "state", "priority", "id"),
     Index("run_jobs_by_lease", "lease_hash"),
@@ -108,6 +123,8 @@ issues = Table(
     Column("verdict", Text),
     Column("new_release", Text),  # the releases that the last look found newer than any that was run
     Column("memory", Text),  # an IssueState as JSON
+    Column("is_pull", Boolean, nullable=False, server_default=false()),  # a pull request that was given a command
+    Column("new_commit", Text),  # the default branch, where the last look found that it had moved
     Index("issues_by_due", "due_at"),
     Index("issues_by_age", "updated_at"),
     Index("issues_by_repository", "installation", "repository"),

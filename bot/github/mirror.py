@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 FETCH_SECONDS = 1200
 _LOOK_SECONDS = 0.05
-_NOT_FETCHED = "The repository could not be fetched from GitHub."
+NOT_FETCHED = "The repository could not be fetched from GitHub."
 
 
 def update_mirror(github: GitHub, repo: str, folder: Path, most_mb: int, pulls: Sequence[int] = ()) -> None:
@@ -34,7 +34,7 @@ def update_mirror(github: GitHub, repo: str, folder: Path, most_mb: int, pulls: 
     try:
         repository = github.repository(repo)
         if not is_repo_name(repository.full_name):
-            raise SourceError(_NOT_FETCHED)
+            raise SourceError(NOT_FETCHED)
         if repository.size * 1024 > most_mb * clones.MB:
             raise clones.TooLargeError(most_mb)
         # Never the address that the answer names: the token belongs to the configured host.
@@ -45,7 +45,7 @@ def update_mirror(github: GitHub, repo: str, folder: Path, most_mb: int, pulls: 
             _tidy(folder, f"refs/heads/{repository.default_branch}", heads)
     except (GitHubError, OSError) as error:
         log.warning("repository not fetched", extra={"repository": repo, "error": str(error)})
-        raise SourceError(_NOT_FETCHED) from None
+        raise SourceError(NOT_FETCHED) from None
 
 
 def _tidy(folder: Path, default_branch: str, heads: Sequence[str]) -> None:
@@ -94,7 +94,7 @@ def _fetch(folder: Path, url: str, variables: dict[str, str], heads: Sequence[st
         if process.returncode:
             said.seek(0)
             log.warning("git fetch failed", extra={"error": said.read(1000).decode(errors="replace")})
-            raise SourceError(_NOT_FETCHED)
+            raise SourceError(NOT_FETCHED)
 
 
 def _supervise(process: subprocess.Popen[bytes], folder: Path, most_mb: int) -> None:

@@ -8,6 +8,7 @@ either → cancelled
 
 import json
 import secrets
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -25,6 +26,8 @@ DAY = 86_400
 MAX_REOFFERS = 3
 MAX_QUEUED_DAYS = 7
 HEARTBEATS_PER_LEASE = 6
+MILESTONE_SECONDS = 60
+"""Each milestone that is noted costs an edit of the comment."""
 LOGS_PER_SWEEP = 100
 """Bounds how long the lock is held after a long stop."""
 
@@ -43,7 +46,7 @@ class JobTable:
     """The keys of the issues whose comment may now be out of date."""
 
     def add(self, issue_key: str, job: Job, digest: str, background: bool) -> bool:
-        priority = (2 if background else 0) + (0 if job.task == "replay" else 1)
+        priority = (2 if background else 0) + (0 if job.task in ("replay", "verify") else 1)
         same = (column.subject == issue_key) & (column.digest == digest) & (column.task == job.task) & PENDING
         if self.connection.scalar(select(column.id).where(same)) is not None:
             self._update(same & (column.priority > priority), priority=priority)
@@ -65,10 +68,8 @@ class JobTable:
         )
         return True
 
-    def cancel(self, issue_key: str, keep_digest: str | None) -> None:
-        doomed = (column.subject == issue_key) & PENDING
-        if keep_digest is not None:
-            doomed &= column.digest != keep_digest
+    def cancel(self, issue_key: str, keep_digests: Collection[str]) -> None:
+        doomed = (column.subject == issue_key) & PENDING & column.digest.not_in(keep_digests)
         self._update(doomed, state="cancelled", stranded=False, finished_at=self.now)
 
     def lease(self, name: str, machine: Machine) -> Offer | None:
@@ -95,15 +96,19 @@ class JobTable:
             lease_until=self.now + self.settings.lease_seconds,
             started_at=self.now,
             step=None,
+            milestone=None,
         )
         interval = self.settings.lease_seconds / HEARTBEATS_PER_LEASE
         return Offer(lease=lease, heartbeat_seconds=interval, job=json.loads(row.job))
 
-    def renew(self, name: str, lease: str, step: str) -> bool:
+    def renew(self, name: str, lease: str, step: str, milestone: str) -> bool:
         row = self._held(name, lease)
         if row is None or row.state != "running":
             return False
         self._update(column.id == row.id, lease_until=self.now + self.settings.lease_seconds, step=step)
+        if milestone and milestone != row.milestone and self.now >= (row.milestone_at or 0) + MILESTONE_SECONDS:
+            self._update(column.id == row.id, milestone=milestone, milestone_at=self.now)
+            self.changed.add(row.subject)
         return True
 
     def release(self, name: str, lease: str) -> bool:
@@ -150,11 +155,8 @@ class JobTable:
 
     def _held(self, name: str, lease: str) -> JobRow | None:
         """The job that this runner was given under this lease. Asking counts as a sign of life."""
-        row = self.connection.execute(
-            select(column.id, column.subject, column.state, column.runner_host).where(
-                column.lease_hash == fingerprint(lease), column.runner_name == name
-            )
-        ).first()
+        facts = select(*column["id", "subject", "state", "runner_host", "milestone", "milestone_at"])
+        row = self.connection.execute(facts.where(_under(name, lease))).first()
         if row is not None:
             touch_runner(self.connection, name, row.runner_host, self.now)
         return row
@@ -170,6 +172,16 @@ class JobTable:
 
     def _update(self, which: ColumnElement[bool], **values: object) -> None:
         self.connection.execute(update(run_jobs).where(which).values(**values))
+
+
+def leased_job(connection: Connection, name: str, lease: str) -> tuple[str, Job] | None:
+    running = _under(name, lease) & (column.state == "running")
+    row = connection.execute(select(column.subject, column.job).where(running)).first()
+    return (row.subject, Job.model_validate_json(row.job)) if row else None
+
+
+def _under(name: str, lease: str) -> ColumnElement[bool]:
+    return (column.lease_hash == fingerprint(lease)) & (column.runner_name == name)
 
 
 def _without_logs(stored: str) -> str:

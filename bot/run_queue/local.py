@@ -2,22 +2,33 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from bot.run_queue.queue import RunQueue
+from bot.run_queue.transfers import OpenMirror
 from bot.runner.protocol import Machine, Offer
 from bot.runner.worker import UnavailableError, open_worker
+from repro_runner.job import Source
+from repro_runner.lab import SourceError
 from repro_runner.result import Result
 
 LOCAL = "(server)"
 """No token can have this name."""
 
 
-def work_locally(queue: RunQueue, home: Path, stop_event: threading.Event) -> None:
+def work_locally(
+    queue: RunQueue, home: Path, stop_event: threading.Event, open_mirror: OpenMirror | None = None
+) -> None:
     """Blocks until the event is set. A job that is then under way goes back to the queue."""
-    open_worker(LocalSource(queue, stop_event), home, stop_event).work()
+
+    def open_checkout(lease: str, source: Source) -> AbstractContextManager[Path]:
+        if not open_mirror or not (held := queue.leased(LOCAL, lease)):
+            raise SourceError("The server did not send the repository.")
+        return open_mirror(*held)
+
+    open_worker(LocalSource(queue, stop_event), home, stop_event, open_checkout).work()
 
 
 @dataclass
@@ -32,9 +43,9 @@ class LocalSource:
                 self.queue.wait_for_work(machine, self.stop)
             return offer
 
-    def heartbeat(self, lease: str, step: str) -> bool:
+    def heartbeat(self, lease: str, step: str, milestone: str = "") -> bool:
         with _retried():
-            return self.queue.heartbeat(LOCAL, lease, step)
+            return self.queue.heartbeat(LOCAL, lease, step, milestone)
 
     def release(self, lease: str) -> bool:
         with _retried():

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 
 from sqlalchemy import Connection, Engine, delete, func
@@ -11,7 +11,7 @@ from bot.database.locking import exclusive
 from bot.database.settings import DatabaseSettings
 from bot.database.tables import run_jobs
 from bot.run_queue.fleet import Fleet, queued_needs, read_fleet
-from bot.run_queue.job_table import JobTable
+from bot.run_queue.job_table import JobTable, leased_job
 from bot.run_queue.status import RunStatus, read_status
 from bot.runner.protocol import Machine, Offer
 from bot.settings import load_settings
@@ -30,9 +30,9 @@ RECHECK_SECONDS = 1
 class RunQueue:
     """Jobs are kept by issue, and within an issue by digest and task.
 
-    `on_change(connection, issue_key)` is called inside the transaction that stores a result, gives up on a job, or
-    finds that a queued job has lost or gained a fitting runner. If it raises, the change is undone. It must use only
-    that connection, and each method here opens a transaction of its own, so call none from inside another.
+    `on_change(connection, issue_key)` is called inside the transaction that stores a result, gives up on a job, notes a
+    milestone, or finds that a queued job has lost or gained a fitting runner. If it raises, the change is undone. It
+    must use only that connection, and each method here opens a transaction of its own, so call none inside another.
     """
 
     def __init__(
@@ -66,7 +66,12 @@ class RunQueue:
     def cancel(self, issue_key: str, keep_digest: str | None = None) -> None:
         """Stops the issue's pending jobs, less those for one digest. Finished jobs keep their results."""
         with self._jobs() as jobs:
-            jobs.cancel(issue_key, keep_digest)
+            jobs.cancel(issue_key, [keep_digest] if keep_digest else [])
+
+    def keep_only(self, issue_key: str, digests: Collection[str]) -> None:
+        """As `cancel`, for a pull request, which has a digest for each issue that it fixes."""
+        with self._jobs() as jobs:
+            jobs.cancel(issue_key, digests)
 
     def forget(self, key_prefix: str) -> None:
         """Deletes every trace of these issues. End the prefix with a separator: `1` matches `12` too."""
@@ -95,9 +100,14 @@ class RunQueue:
         with self._jobs() as jobs:
             return jobs.lease(name, machine)
 
-    def heartbeat(self, name: str, lease: str, step: str) -> bool:
+    def heartbeat(self, name: str, lease: str, step: str, milestone: str = "") -> bool:
         with self._jobs() as jobs:
-            return jobs.renew(name, lease, step)
+            return jobs.renew(name, lease, step, milestone)
+
+    def leased(self, name: str, lease: str) -> tuple[str, Job] | None:
+        """The issue's key and the job, while that runner is running it."""
+        with self.engine.connect() as connection:
+            return leased_job(connection, name, lease)
 
     def release(self, name: str, lease: str) -> bool:
         """Hands a job back, at no cost to its attempts."""

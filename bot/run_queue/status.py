@@ -13,6 +13,7 @@ TASK_NAMES: dict[Task, str] = {
     "bisect": "A bisection",
     "minimize": "A search for a shorter script",
     "watch": "A run on a new release",
+    "verify": "A verification",
 }
 
 # Nobody waits for these, so they are not worth an edit of the comment.
@@ -25,7 +26,7 @@ class RunStatus(Model):
     queued: tuple[Task, ...] = ()
     running: tuple[Task, ...] = ()
     sentence: str = ""
-    """What is pending, for the comment. Empty when nothing is."""
+    """What is pending, for the comment. Empty when nothing is. It may hold a runner's words, so it must be escaped."""
 
     @property
     def pending(self) -> tuple[Task, ...]:
@@ -35,7 +36,7 @@ class RunStatus(Model):
 def read_status(connection: Connection, issue_key: str, digest: str) -> RunStatus:
     job = run_jobs.c
     rows = connection.execute(
-        select(job.task, job.state, job.need, job.stranded, job.result)
+        select(job.task, job.state, job.need, job.stranded, job.milestone, job.result)
         .where(job.subject == issue_key, job.digest == digest, job.state != "cancelled")
         .order_by(job.id)
     ).all()
@@ -46,14 +47,16 @@ def read_status(connection: Connection, issue_key: str, digest: str) -> RunStatu
         queued=tuple(row.task for row in pending if row.state == "queued"),
         running=tuple(row.task for row in pending if row.state == "running"),
         sentence=" ".join(
-            _sentence(row.task, row.state, row.need, row.stranded) for row in pending if row.task not in _UNASKED
+            _sentence(row.task, row.state, row.need, row.stranded, row.milestone)
+            for row in pending
+            if row.task not in _UNASKED
         ),
     )
 
 
-def _sentence(task: Task, state: str, need: str, stranded: bool) -> str:
+def _sentence(task: Task, state: str, need: str, stranded: bool, milestone: str | None) -> str:
     if state == "running":
-        return f"{TASK_NAMES[task]} is under way."
+        return f"{TASK_NAMES[task]} is under way." + (f" {milestone.rstrip('.')}." if milestone else "")
     if stranded and "+" in need:
         return f"{TASK_NAMES[task]} is queued, but no runner that is online can do it: one may need an upgrade."
     if stranded:

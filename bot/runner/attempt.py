@@ -5,16 +5,19 @@ import math
 import threading
 import time
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, ExitStack
+from pathlib import Path
 
 from pydantic import ValidationError
 
-from repro_runner.job import Job
-from repro_runner.lab import Progress
+from repro_runner.job import Job, Source
+from repro_runner.lab import Checkout, Milestone, Progress, SourceError
 from repro_runner.result import Result, not_run
 
 log = logging.getLogger(__name__)
 
-Execute = Callable[[Job, Progress], Result]
+Execute = Callable[[Job, Progress, Checkout | None], Result]
+OpenSource = Callable[[Source], AbstractContextManager[Path]]
 
 OVERTIME_SECONDS = 3600
 """A job's limit covers its runs, and building environments comes on top. Beyond this, something is stuck."""
@@ -24,10 +27,33 @@ class Cancelled(BaseException):
     """Not an Exception, so that nothing on its way up mistakes it for a failure of the job."""
 
 
+class _LazyCheckout(ExitStack):
+    """Fetches the source at most once, and keeps it until the job ends."""
+
+    def __init__(self, source: Source, open_source: OpenSource) -> None:
+        super().__init__()
+        self._source, self._open_source, self._lock = source, open_source, threading.Lock()
+        self._outcome: Path | SourceError | None = None
+
+    def __call__(self) -> Path:
+        with self._lock:
+            try:
+                self._outcome = self._outcome or self.enter_context(self._open_source(self._source))
+            except SourceError as error:
+                self._outcome = error
+            except OSError:  # A full disk must not cost the verdict about releases.
+                log.exception("The source could not be stored")
+                self._outcome = SourceError("The runner could not store the repository.")
+        if isinstance(self._outcome, SourceError):
+            raise self._outcome
+        return self._outcome
+
+
 class Attempt:
-    def __init__(self, job: Mapping[str, object], execute: Execute) -> None:
+    def __init__(self, job: Mapping[str, object], execute: Execute, open_source: OpenSource | None = None) -> None:
+        self._open_source = open_source
         self.cancelled = threading.Event()
-        self.step = ""
+        self.step = self.milestone = ""
         self.result: Result | None = None
         self._deadline = math.inf
         self._thread = threading.Thread(target=self._run, args=(job, execute), name="job", daemon=True)
@@ -52,7 +78,11 @@ class Attempt:
         self._deadline = time.monotonic() + job.limits.job_seconds + OVERTIME_SECONDS
         log.info("Starting the %s of script %.12s", job.task, job.digest)
         try:
-            self.result = execute(job, self._progress)
+            if job.source and self._open_source:
+                with _LazyCheckout(job.source, self._open_source) as checkout:
+                    self.result = execute(job, self._progress, checkout)
+            else:
+                self.result = execute(job, self._progress, None)
         except Cancelled:
             log.info("Left the job before its next step")
         except Exception as error:
@@ -65,4 +95,6 @@ class Attempt:
         if self.cancelled.is_set():
             raise Cancelled
         self.step = step
+        if isinstance(step, Milestone):
+            self.milestone = step
         log.info("%s", step)

@@ -3,21 +3,25 @@
 import logging
 import ssl
 import threading
+from collections.abc import Iterator
+from contextlib import suppress
 
 import requests
 from pydantic import ValidationError
 
-from bot.runner.protocol import PREFIX, Heartbeat, Held, Machine, Offer, ResultMessage, as_line
+from bot.runner.protocol import PREFIX, Heartbeat, Held, Machine, Offer, ResultMessage, SourceRequest, as_line
 from bot.runner.settings import is_loopback
 from bot.runner.worker import RefusedResultError, UnavailableError
 from classifiers.errors import TriageError
 from classifiers.model import Model
+from repro_runner.lab import SourceError
 from repro_runner.result import Result
 
 log = logging.getLogger(__name__)
 
 CONNECT_SECONDS = 10
-ANSWER_SECONDS = {"claim": 60, "heartbeat": 15, "release": 5, "result": 120}
+ANSWER_SECONDS = {"claim": 60, "heartbeat": 15, "release": 5, "result": 120, "source": 60}
+CHUNK_BYTES = 2**16
 MAX_RETRY_AFTER_SECONDS = 60
 
 
@@ -45,8 +49,8 @@ class HttpSource:
             self._stop.wait(min(int(pause), MAX_RETRY_AFTER_SECONDS))
         return offer
 
-    def heartbeat(self, lease: str, step: str) -> bool:
-        return self._still_ours(self._post("heartbeat", Heartbeat(lease=lease, step=step)))
+    def heartbeat(self, lease: str, step: str, milestone: str = "") -> bool:
+        return self._still_ours(self._post("heartbeat", Heartbeat(lease=lease, step=step, milestone=milestone)))
 
     def release(self, lease: str) -> bool:
         return self._still_ours(self._post("release", Held(lease=lease)))
@@ -57,7 +61,17 @@ class HttpSource:
             raise RefusedResultError(_describe(response))
         return self._still_ours(response)
 
-    def _post(self, verb: str, message: Model) -> requests.Response:
+    def source(self, request: SourceRequest) -> Iterator[bytes]:
+        """Nothing, while the server is still preparing it."""
+        with self._post("source", request, stream=True) as response:
+            if response.status_code not in (200, 202):
+                raise SourceError(_refusal(response))
+            try:
+                yield from response.iter_content(CHUNK_BYTES) if response.status_code == 200 else ()
+            except requests.RequestException as error:
+                raise UnavailableError(f"{self._url} broke off: {_root_cause(error)}") from None
+
+    def _post(self, verb: str, message: Model, stream: bool = False) -> requests.Response:
         try:
             response = self._session.post(
                 f"{self._url}{PREFIX}/{verb}",
@@ -65,6 +79,7 @@ class HttpSource:
                 headers={"Content-Type": "application/json"},
                 timeout=(CONNECT_SECONDS, ANSWER_SECONDS[verb]),
                 allow_redirects=False,
+                stream=stream,
             )
         except requests.RequestException as error:
             cause = _root_cause(error)
@@ -96,6 +111,15 @@ def _describe(response: requests.Response) -> str:
     is_json = response.headers.get("Content-Type", "").startswith("application/json")
     detail = response.headers.get("Location") or (response.text if is_json else "")
     return as_line(f"{response.status_code} {response.reason} {detail}").strip()
+
+
+def _refusal(response: requests.Response) -> str:
+    """A sentence that may be published, and so names no address."""
+    if response.status_code == 424:
+        with suppress(ValueError, KeyError, TypeError):
+            return as_line(str(response.json()["error"]))
+    log.warning("The source was refused: %s", _describe(response))
+    return "The server did not send the repository."
 
 
 def _root_cause(error: BaseException) -> BaseException:

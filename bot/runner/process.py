@@ -6,6 +6,7 @@ import signal
 import threading
 from concurrent.futures import Future
 
+from bot.runner.checkouts import Checkouts
 from bot.runner.client import HttpSource
 from bot.runner.settings import RunnerProcessSettings, read_server_url, read_token
 from bot.runner.worker import Worker, open_worker
@@ -19,7 +20,8 @@ def run_runner(settings: RunnerProcessSettings) -> None:
     os.environ.pop("TRIAGE_RUNNER_TOKEN", None)  # No child of ours needs it.
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
     stop = threading.Event()
-    worker = open_worker(HttpSource(url, token, stop), settings.home, stop)
+    checkouts = Checkouts(HttpSource(url, token, stop), settings.home / "cache" / "clones", settings.source_mb, stop)
+    worker = open_worker(HttpSource(url, token, stop), settings.home, stop, checkouts.open)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         _in_background(worker).result()

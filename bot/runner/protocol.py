@@ -1,7 +1,7 @@
 """The messages of the runner protocol, which docs/runner.md describes. Each side ignores unknown fields."""
 
 import re
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import Field, StringConstraints, field_validator
 
@@ -13,9 +13,13 @@ MAX_RESULT_BYTES = 8 * 2**20
 MAX_RUNS = 1000
 MAX_REASON = 10_000
 MAX_TEXT = 200
+MAX_HAVE = 5000
+MAX_LISTING_BYTES = 32 * 2**20
 
 AnyModel = TypeVar("AnyModel", bound=Model)
 Line = Annotated[str, StringConstraints(max_length=MAX_TEXT, pattern=r"^[^\x00-\x1f\x7f]*$")]
+Hash = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40}$")]
+RefName = Annotated[str, StringConstraints(pattern=r"^refs/[^\x00-\x20\x7f]+$")]
 
 
 class Machine(Model):
@@ -41,6 +45,21 @@ class Held(Model):
 
 class Heartbeat(Held):
     step: Line = ""
+    milestone: Line = ""
+    """The latest step that is worth showing in the comment."""
+
+
+class SourceRequest(Held):
+    have: tuple[Hash, ...] = Field((), max_length=MAX_HAVE)
+    """Objects that the runner holds, with all that they lead to."""
+
+
+class Listing(Model):
+    """The first line of a source. A git pack follows it."""
+
+    format: Literal[1] = 1
+    head: RefName
+    refs: dict[RefName, Hash]
 
 
 class ResultMessage(Held):

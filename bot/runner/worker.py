@@ -5,7 +5,9 @@ import socket
 import threading
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Protocol, TypeVar
@@ -14,12 +16,14 @@ from bot.runner.attempt import Attempt, Execute
 from bot.runner.protocol import Machine, Offer, as_line, deliverable
 from bot.settings import load_settings
 from classifiers.errors import TriageError
-from repro_runner.job import FEATURES, Job
-from repro_runner.lab import Progress
+from repro_runner.job import FEATURES, Job, Source
+from repro_runner.lab import Checkout, Progress
 from repro_runner.result import Result
 
 log = logging.getLogger(__name__)
 Answer = TypeVar("Answer")
+OpenCheckout = Callable[[str, Source], AbstractContextManager[Path]]
+"""Gives the git directory of the job that is held under a lease. Raises SourceError."""
 
 MAX_PAUSE_SECONDS = 10
 """Well under a lease, so that a runner is back before a restarted server takes its job away."""
@@ -40,7 +44,7 @@ class JobSource(Protocol):
     def claim(self, machine: Machine) -> Offer | None:
         """Waits a while when there is no work."""
 
-    def heartbeat(self, lease: str, step: str) -> bool: ...
+    def heartbeat(self, lease: str, step: str, milestone: str = "") -> bool: ...
 
     def release(self, lease: str) -> bool: ...
 
@@ -53,6 +57,7 @@ class Worker:
     machine: Machine
     execute: Execute
     stop: threading.Event
+    open_checkout: OpenCheckout | None = None
     busy: threading.Lock = field(default_factory=threading.Lock)
     """Held while we owe the queue an answer."""
 
@@ -64,7 +69,9 @@ class Worker:
                     self._serve(offer)
 
     def _serve(self, offer: Offer) -> None:
-        attempt = Attempt(offer.job, self.execute)
+        attempt = Attempt(
+            offer.job, self.execute, partial(self.open_checkout, offer.lease) if self.open_checkout else None
+        )
         try:
             self._keep_lease(offer, attempt)
         finally:
@@ -83,7 +90,8 @@ class Worker:
             if time.monotonic() < due:
                 continue
             try:
-                if not self.source.heartbeat(offer.lease, as_line(attempt.step)) and not attempt.cancelled.is_set():
+                is_ours = self.source.heartbeat(offer.lease, as_line(attempt.step), as_line(attempt.milestone))
+                if not is_ours and not attempt.cancelled.is_set():
                     log.info("The job was cancelled, or given to another runner")
                     attempt.cancelled.set()
             except UnavailableError as error:
@@ -112,7 +120,7 @@ class Worker:
             pause = min(pause * 2, MAX_PAUSE_SECONDS)
 
 
-def open_worker(source: JobSource, home: Path, stop: threading.Event) -> Worker:
+def open_worker(source: JobSource, home: Path, stop: threading.Event, open_checkout: OpenCheckout | None) -> Worker:
     """A worker that runs jobs in this machine's lab, within this machine's limits."""
     from repro_runner.checkup import check_machine, keep_working_gpus
     from repro_runner.execute import execute
@@ -128,9 +136,9 @@ def open_worker(source: JobSource, home: Path, stop: threading.Event) -> Worker:
     for fault in keep_working_gpus(lab):
         log.warning("%s", fault)
 
-    def execute_here(job: Job, progress: Progress) -> Result:
-        return execute(job.model_copy(update={"limits": job.limits.tightened(limits)}), lab, progress)
+    def execute_here(job: Job, progress: Progress, checkout: Checkout | None) -> Result:
+        return execute(job.model_copy(update={"limits": job.limits.tightened(limits)}), lab, progress, checkout)
 
     gpus = tuple(as_line(gpu.name) for gpu in lab.gpus())
     machine = Machine(host=as_line(socket.gethostname()), version=version("gpu-triage"), gpus=gpus, features=FEATURES)
-    return Worker(source, machine, execute_here, stop)
+    return Worker(source, machine, execute_here, stop, open_checkout)

@@ -35,6 +35,8 @@ def forget(services: Services, issue_key: str) -> None:
             connection.execute(delete(installations).where(installations.c.id == ids[0]))
     # Only now: a visit that submits a job after this finds its issue gone, and comes back here.
     services.queue.forget(issue_key)
+    if len(ids) < 3:
+        services.mirrors.prune()
     if len(ids) == 3 and rows:
         remove_issue(services.settings.home, rows[0].name, ids[2])
     log.info("forgotten", extra={"subject": issue_key})

@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.5
 _QUEUE_SECONDS = 3
+_CACHE_SECONDS = 60
 _BEATS_PER_TAKEOVER = 6
 _BATCH = 50
 
@@ -46,6 +47,9 @@ class Scheduler:
             self._queue_visits: 0,
             self._queue_training: _QUEUE_SECONDS,
             self._services.queue.maintain: _QUEUE_SECONDS,
+            # These are on each server's own disk, so no shared task can see to them.
+            self._services.mirrors.prune: _CACHE_SECONDS,
+            self._services.transfers.drop_abandoned: _CACHE_SECONDS,
         }
         next_at = dict.fromkeys(duties, 0.0)
         while not stop.is_set():

@@ -27,7 +27,7 @@ class PausedJob:
         self.started, self.proceed, self.ended = threading.Event(), threading.Event(), threading.Event()
         self.calls = 0
 
-    def __call__(self, job, progress):
+    def __call__(self, job, progress, checkout):
         self.calls += 1
         self.started.set()
         try:
@@ -79,7 +79,7 @@ def test_a_cancelled_job_ends_at_its_next_step_and_the_runner_goes_on(queue, sou
 
 
 def test_a_result_that_arrives_as_the_runner_stops_is_not_trusted(queue, source, start, stop):
-    def signalled_along_with_the_runner(job, progress):
+    def signalled_along_with_the_runner(job, progress, checkout):
         stop.set()
         return RESULT
 
@@ -90,7 +90,7 @@ def test_a_result_that_arrives_as_the_runner_stops_is_not_trusted(queue, source,
 
 
 def test_a_fault_in_the_runner_is_inconclusive_and_its_text_stays_private(queue, source, start):
-    def broken(job, progress):
+    def broken(job, progress, checkout):
         raise KeyError("/home/operator")
 
     queue.submit("a", JOB)
