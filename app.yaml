@@ -9,8 +9,11 @@ hook_attributes:
 public: false # whoever can install the App can have code run on your runners
 default_permissions:
   issues: write # the comment, labels and reactions
-  contents: read # .github/triage.yml
+  contents: read # .github/triage.yml, and the commits to run
   metadata: read # who has write access
+  pull_requests: write # `/triage verify`: its reactions, and its comment where there is no check run
+  checks: write # that check run
 default_events:
   - issues
   - issue_comment
+  - pull_request

@@ -5,13 +5,15 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
-from bot.github.models import GHOST, Comment, Person, RemoteIssue
+from bot.github.models import GHOST, Comment, Person, RemoteIssue, repository_url
 from bot.github.reference import is_repo_name
+from bot.triage.closing import closed_issues
 from bot.triage.commands import Command, find_arguments, find_scripts, find_verbs, fingerprint
 from classifiers.model import Model
 
 # These change what we would say, or whether we may say it.
 _FOLLOWED = {"opened", "reopened", "edited", "closed", "unlocked"}
+_FOLLOWED_ON_PULLS = {"synchronize", "reopened", "edited", "closed", "unlocked"}
 
 
 def _repo_name(name: str) -> str:
@@ -50,6 +52,13 @@ class _IssuePayload(Model):
 
 class _CommentPayload(_IssuePayload):
     comment: _Comment
+
+
+class _PullPayload(Model):
+    action: str
+    pull_request: _Issue
+    repository: EventRepository
+    installation: _Installation | None = None
 
 
 class _InstallationPayload(Model):
@@ -96,6 +105,7 @@ class IssueChanged:
     engages: bool = False
     """Reason enough to take up an issue that is new to us. A remark on an old issue is not."""
     command: Command | None = None
+    is_pull: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,10 +134,12 @@ def read_event(event: str, payload: Any) -> list[Notice]:
     """Raises `ValidationError` where an event that we follow lacks a field that we need."""
     if event in ("installation", "installation_repositories"):
         return _installation_notices(_InstallationPayload.model_validate(payload))
+    if event == "pull_request":
+        return _pull_notices(_PullPayload.model_validate(payload))
     if event not in ("issues", "issue_comment"):
         return []
     read = (_IssuePayload if event == "issues" else _CommentPayload).model_validate(payload)
-    if read.installation is None or read.issue.pull_request is not None:
+    if read.installation is None or (read.issue.pull_request is not None and event == "issues"):
         return []
     issue_id = IssueId(read.installation.id, read.repository.id, read.issue.number)
     return _comment_notices(issue_id, read) if isinstance(read, _CommentPayload) else _issue_notices(issue_id, read)
@@ -143,6 +155,13 @@ def _installation_notices(read: _InstallationPayload) -> list[Notice]:
         case "created" | "added":
             return [Installed(installation, read.repositories or read.repositories_added)]
     return []
+
+
+def _pull_notices(read: _PullPayload) -> list[Notice]:
+    if read.installation is None or read.action not in _FOLLOWED_ON_PULLS:
+        return []
+    issue_id = IssueId(read.installation.id, read.repository.id, read.pull_request.number)
+    return [IssueChanged(issue_id, read.repository.full_name, is_pull=True)]
 
 
 def _issue_notices(issue_id: IssueId, read: _IssuePayload) -> list[Notice]:
@@ -163,6 +182,9 @@ def _comment_notices(issue_id: IssueId, read: _CommentPayload) -> list[Notice]:
         return [ReportPosted(issue_id, comment.id)] if comment.is_marked and read.action == "created" else []
     # An edited comment is no command: anyone with write access can edit it, under its author's name.
     verbs = find_verbs(comment.body) if read.action == "created" else None
+    is_pull = issue.pull_request is not None
+    if is_pull and not ({"verify", "ignore"} & set(verbs or ()) and comment.created_at):
+        return []
     if verbs is None or comment.created_at is None:
         return [IssueChanged(issue_id, read.repository.full_name)] if comment.user.login == issue.user.login else []
     command = Command(
@@ -175,5 +197,6 @@ def _comment_notices(issue_id: IssueId, read: _CommentPayload) -> list[Notice]:
         comment_count=issue.comments or 0,
         arguments=find_arguments(comment.body),
         scripts=find_scripts(comment.body),
+        closes=closed_issues(issue.body, repository_url(issue)) if is_pull else (),
     )
-    return [IssueChanged(issue_id, read.repository.full_name, command=command)]
+    return [IssueChanged(issue_id, read.repository.full_name, command=command, is_pull=is_pull)]

@@ -34,6 +34,11 @@ class Inbox:
                 self._store(connection, notice)
         return True
 
+    def add(self, notice: Notice) -> None:
+        """For a notice of our own."""
+        with self.engine.begin() as connection:
+            self._store(connection, notice)
+
     def schedule_visit(self, connection: Connection, issue_key: str) -> bool:
         """Sends for a visit to an issue, and says whether it is one that we know."""
         due_at = time.time() + OVERDUE_SECONDS
@@ -74,12 +79,13 @@ class Inbox:
                 "attempts": 0,
                 "updated_at": now,
                 "is_open": True,
+                "is_pull": notice.is_pull,
             }
             upsert(connection, issues, row, {"engaged": True if notice.engages else issues.c.engaged})
         if command := notice.command:
             stored = {"command": command.model_dump_json(), "acknowledged": False, "received_at": now}
             insert_new(connection, commands, subject=issue_id.key, comment_id=command.comment_id, **stored)
-        if not self.schedule_visit(connection, issue_id.key):
+        if not self.schedule_visit(connection, issue_id.key) and not notice.is_pull:
             self.workflows.enqueue(connection, "issues", "index", issue_id.key)
 
     def _report_posted(self, connection: Connection, notice: ReportPosted) -> None:

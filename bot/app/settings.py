@@ -37,7 +37,7 @@ class ServiceSettings(DatabaseSettings):
         7, ge=0, description="How often each repository's labels are learned again. 0 turns learning in the App off."
     )
     watch_hours: float = Field(
-        6, ge=0, description="How often the package index is checked for releases that may fix an issue. 0 is never."
+        6, ge=0, description="How often releases and commits that may fix an issue are looked for. 0 is never."
     )
     log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="The least that is logged.")
 

@@ -50,6 +50,8 @@ class IssueRecord:
     """For each comment whose command is decided but not yet acknowledged."""
     verdict: str | None = None
     new_release: str | None = None
+    new_commit: str | None = None
+    is_pull: bool = False
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,14 @@ class IssueStore:
             reactions={each.comment_id: each.reaction for each in asked if each.reaction},
             verdict=row.verdict,
             new_release=row.new_release,
+            new_commit=row.new_commit,
+            is_pull=row.is_pull,
         )
+
+    def state_of(self, issue_key: str) -> IssueState:
+        """To read only: it belongs to that issue's own visits."""
+        with self.engine.connect() as connection:
+            return IssueState.load(connection.scalar(select(issues.c.memory).where(issues.c.subject == issue_key)))
 
     def save(self, record: IssueRecord) -> bool:
         """False where the issue was forgotten during the visit."""

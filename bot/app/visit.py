@@ -5,8 +5,10 @@ A visit can be cut short anywhere and done again from the top.
 
 import time
 from dataclasses import dataclass, replace
+from functools import partial
 
 from bot.app.events import key_of
+from bot.app.mirrors import source_key
 from bot.app.services import Services
 from bot.app.store import IssueRecord
 from bot.app.tasks.release_watch import newest_tried
@@ -20,11 +22,11 @@ from bot.policy.fetching import fetch_policy
 from bot.policy.model import NO_SCRIPTS, Policy
 from bot.policy.published import published_package
 from bot.report import Report
-from bot.run_queue.status import RunStatus
+from bot.run_queue.status import TASK_NAMES, RunStatus
 from bot.sources.attachments import with_attachments
 from bot.triage import approval
 from bot.triage.arguments import guided_by
-from bot.triage.commands import fingerprint
+from bot.triage.commands import Command, fingerprint
 from bot.triage.publishing import labels_to_apply, note_in_history, publish
 from bot.triage.results import merge_results
 from bot.triage.visit import Visit
@@ -85,16 +87,22 @@ class _TrackedIssue:
                 key_of(record.issue_id.installation, record.issue_id.repository), repo, trouble
             )
         job = visit.job(self.services.limits, settings.as_of)
+        if isinstance(job, Job):
+            job = job.but(source=visit.source(source_key(self.github, record.issue_id.repository), repo))
         self._drop_stale_work(job, was_edited)
         self._obey_commands(writers, job)
         if record.state.ignored:
-            self.services.queue.cancel(record.issue_id.key)
-        elif isinstance(job, Job) and record.engaged and record.is_open and not self.thread.remote.locked:
-            self._start_what_is_due(job)
+            self._cancel()
+        elif isinstance(job, Job) and self.policy.run.who != "nobody":
+            self._start_deferred(job)
+            if record.engaged and record.is_open and not self.thread.remote.locked:
+                self._start_what_is_due(job)
         status = self._status()
         result = merge_results(status.results, record.state.tasks)
-        report = self._report(visit, job, result, status.sentence)
-        self._remember(report, result)
+        waiting = [f"{TASK_NAMES[task]} follows it." for task in record.state.deferred if status.sentence]
+        report = self._report(visit, job, result, " ".join([status.sentence, *waiting]))
+        self._note_what_to_watch(report, job, result)
+        self._remember(report)
         self._write(report, is_pending=bool(status.sentence))
 
     def _refresh(self, refetch: bool) -> bool:
@@ -125,13 +133,18 @@ class _TrackedIssue:
         if digest != state.digest and (was_edited or not state.tasks):
             self.services.queue.cancel(record.issue_id.key, keep_digest=digest)
             state.digest, state.digest_since, state.tasks, state.reply = digest, time.time(), (), ""
+            state.deferred, state.main_commit, state.watched_commit = (), None, None
             # The quota is counted by this time, so it is stored before anything is started.
             self._save()
         is_open = self.thread.remote.state == "open"
         if (self.policy.run.who == "nobody" and not self.mistake) or (record.is_open and not is_open):
-            self.services.queue.cancel(record.issue_id.key)
+            self._cancel()
             state.digest_since = time.time()  # A run after a reopening counts against the quota again.
         record.is_open = is_open
+
+    def _cancel(self) -> None:
+        self.services.queue.cancel(self.record.issue_id.key)
+        self.record.state.deferred = ()
 
     def _obey_commands(self, writers: set[str], job: Job | Result) -> None:
         record = self.record
@@ -141,24 +154,46 @@ class _TrackedIssue:
         for command in record.commands:
             record.reactions[command.comment_id] = approval.REFUSED
             if command.login in writers:
-                answer = approval.answer(command, record.state, self.thread, obstacle)
+                answer = approval.answer(command, record.state, self.thread, obstacle, self._can_verify(command))
                 record.state, record.reactions[command.comment_id] = answer.state, answer.reaction
                 record.engaged |= bool(command.verbs)
                 for task in answer.tasks:
                     assert isinstance(job, Job), "a result in place of a job is an obstacle"
-                    self._start(job, task)
+                    self._start_asked(job, task)
+
+    def _can_verify(self, command: Command) -> bool:
+        recheck = not {"verify", "help"}.isdisjoint(command.verbs)
+        return self.services.app.permissions(self.record.issue_id.installation, recheck).can_verify
+
+    def _start_asked(self, job: Job, task: Task) -> None:
+        """A search takes minutes, so a plain run goes first and gives the comment its verdict."""
+        state, status = self.record.state, self._status()
+        if task == "replay" or task in status.pending or (status.results and "replay" not in status.pending):
+            self._start(job, task)
+        else:
+            self._start(job, "replay")
+            state.deferred = tuple(dict.fromkeys((*state.deferred, task)))
+
+    def _start_deferred(self, job: Job) -> None:
+        state = self.record.state
+        if state.deferred and "replay" not in self._status().pending:
+            for task in state.deferred:
+                self._start(job, task)
+            state.deferred = ()
 
     def _start_what_is_due(self, job: Job) -> None:
         """Starts the job that needs no command, if there is one."""
         state, status = self.record.state, self._status()
-        if status.pending or self.policy.run.who == "nobody":
+        if status.pending:
             return
-        is_new = bool(state.watching) and self.record.new_release != state.watched_release
+        release, commit = self.record.new_release, self.record.new_commit
+        is_new = bool(state.watching) and release != state.watched_release
+        is_new |= state.watches_main and commit not in (None, state.watched_commit, state.main_commit)
         if not status.results and self._may_start(job):
             self._start(job, "replay")
-        elif task := approval.follow_up(job, status.results, self.policy.run, has_new_release=is_new):
+        elif task := approval.follow_up(job, status.results, self.policy.run, has_new_revision=is_new):
             if task == "watch":
-                state.watched_release = self.record.new_release
+                state.watched_release, state.watched_commit = release, commit
             self._start(job, task)
 
     def _may_start(self, job: Job) -> bool:
@@ -202,17 +237,36 @@ class _TrackedIssue:
         result = result or (job if isinstance(job, Result) else not_run(pending or _NEEDS_APPROVAL))
         # Accepted labels are about to go on, so the comment no longer offers them.
         visit = replace(visit, issue=visit.issue.but(labels=visit.issue.labels + state.accepted_labels))
-        report = visit.report(result, remarks, waiting=waiting, commands=True, posting=True, asked=asked)
+        render = partial(
+            visit.report,
+            waiting=waiting,
+            commands=True,
+            posting=True,
+            asked=asked,
+            repository_url=self.thread.repository_url,
+        )
+        report = render(result, remarks)
         if self.mistake and (report.comment or isinstance(job, Job)):
             remarks.append(f"Runs and labels are off until this is mended: {prose(self.mistake)}")
-            return visit.report(result, remarks, waiting=waiting, commands=True, posting=True, asked=asked)
+            return render(result, remarks)
         return report
 
-    def _remember(self, report: Report, result: Result | None) -> None:
-        state, remote = self.record.state, self.thread.remote
-        self.record.verdict = report.verdict
+    def _note_what_to_watch(self, report: Report, job: Job | Result, result: Result | None) -> None:
+        state = self.record.state
         is_watched = report.verdict == "reproduced" and self.policy.run.watch and not state.ignored
         state.watching = newest_tried(result) if result and is_watched else {}
+        results = self._status().results
+        runs = (run for task in reversed(state.tasks) if task in results for run in results[task].runs)
+        state.main_commit = next(
+            (run.commit[:64] for run in runs if run.role == "main" and run.commit), state.main_commit
+        )
+        # Where the default branch has never run, it gets one more try, and not one at every look.
+        is_worth_trying = bool(state.main_commit or not state.watched_commit)
+        state.watches_main = is_watched and isinstance(job, Job) and bool(job.source) and is_worth_trying
+
+    def _remember(self, report: Report) -> None:
+        state, remote = self.record.state, self.thread.remote
+        self.record.verdict = report.verdict
         state.title, state.url = remote.title, remote.html_url or None
         state.applied_labels = (*labels_to_apply(report), *state.accepted_labels)
         # Those that the comment offers, and so those that `/triage accept` takes.

@@ -9,9 +9,11 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from bot.app.events import key_of
+from bot.app.pull_visit import visit_pull
 from bot.app.services import Services
 from bot.app.store import IssueRecord
 from bot.app.tasks import training
+from bot.app.tasks.branch_watch import look_for_commits
 from bot.app.tasks.expiry import expire, forget
 from bot.app.tasks.redelivery import sweep
 from bot.app.tasks.release_watch import look_for_releases
@@ -48,7 +50,7 @@ def _visit(services: Services, issue_key: str) -> None:
         return
     try:
         with services.app.installation(installation, partial(services.pacer.wait_turn, installation)) as github:
-            visit_issue(services, github, record)
+            (visit_pull if record.is_pull else visit_issue)(services, github, record)
     except UninstalledError:
         forget(services, key_of(installation))
     except IssueGoneError:
@@ -60,6 +62,11 @@ def _visit(services: Services, issue_key: str) -> None:
         log.info("visited", extra={"issue": str(record.ref), "verdict": record.verdict})
 
 
+def _watch(services: Services, key: str) -> None:
+    look_for_commits(services)
+    look_for_releases(services)
+
+
 # These names are stored with queued work, so none can ever be dropped.
 _TASKS: dict[str, Callable[[Services, str], None]] = {
     "visit": _visit,
@@ -68,7 +75,7 @@ _TASKS: dict[str, Callable[[Services, str], None]] = {
     "train": training.train,
     "unlearn": training.unlearn,
     "sweep": lambda services, key: sweep(services),
-    "watch": lambda services, key: look_for_releases(services),
+    "watch": _watch,
     "expire": lambda services, key: expire(services),
 }
 

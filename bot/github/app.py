@@ -11,6 +11,7 @@ from github import Auth
 
 from bot.github.client import GitHub, repo_path
 from bot.github.errors import FinalError, NotFoundError
+from bot.github.models import Permissions
 from bot.github.transport import Transport, parse
 from classifiers.errors import TriageError
 from classifiers.model import Model
@@ -44,6 +45,7 @@ class _Installation(Model):
 
 class _Grant(Model):
     token: str
+    permissions: Permissions = Permissions()
 
 
 class _ExpiringToken:
@@ -70,6 +72,7 @@ class GitHubApp:
         self._api_url = api_url
         self._jwt = _ExpiringToken(lambda: Auth.AppAuth(app_id, private_key).create_jwt(), _JWT_SECONDS)
         self._tokens: dict[int, _ExpiringToken] = {}
+        self._permissions: dict[int, Permissions] = {}
         self._login: str | None = None
         try:
             self._jwt.token()
@@ -84,9 +87,16 @@ class GitHubApp:
 
     @contextmanager
     def installation(self, number: int, pace: Pace = lambda method: None) -> Iterator[GitHub]:
-        token = self._tokens.setdefault(number, _ExpiringToken(partial(self._grant, number), _TOKEN_SECONDS))
-        with closing(Transport(self._api_url, token, before_request=pace)) as transport:
+        with closing(Transport(self._api_url, self._token_of(number), before_request=pace)) as transport:
             yield GitHub(transport, self.login())
+
+    def permissions(self, number: int, recheck: bool = False) -> Permissions:
+        """Those of the installation's token. A token keeps what it was given, so `recheck` gets a new one."""
+        token = self._token_of(number)
+        if recheck:
+            token.renew()
+        token.token()
+        return self._permissions[number]
 
     def installation_on(self, repo: str) -> int | None:
         self.login()  # Fails where the address is not GitHub's, whose 404 would mean nothing.
@@ -105,12 +115,17 @@ class GitHubApp:
         with self._as_app() as transport:
             transport.request("POST", f"/app/hook/deliveries/{delivery.id}/attempts")
 
+    def _token_of(self, number: int) -> _ExpiringToken:
+        return self._tokens.setdefault(number, _ExpiringToken(partial(self._grant, number), _TOKEN_SECONDS))
+
     def _grant(self, number: int) -> str:
         try:
             with self._as_app() as transport:
-                return parse(_Grant, transport.request("POST", f"/app/installations/{number}/access_tokens")).token
+                grant = parse(_Grant, transport.request("POST", f"/app/installations/{number}/access_tokens"))
         except NotFoundError:
             raise UninstalledError(f"Installation {number} of the App does not exist.", 404) from None
+        self._permissions[number] = grant.permissions
+        return grant.token
 
     def _as_app(self) -> closing[Transport]:
         return closing(Transport(self._api_url, self._jwt, advice="Check the App's id and key, and this clock."))

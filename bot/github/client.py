@@ -9,7 +9,18 @@ from urllib.parse import quote
 
 from bot.github.errors import FinalError, NotFoundError
 from bot.github.hosts import api_of, configured_api, serves
-from bot.github.models import Account, Comment, IssueEvent, RemoteIssue, Repository, Thread
+from bot.github.models import (
+    CHECK_NAME,
+    Account,
+    CheckRun,
+    Comment,
+    IssueEvent,
+    Pointer,
+    PullRequest,
+    RemoteIssue,
+    Repository,
+    Thread,
+)
 from bot.github.reference import IssueRef, is_repo_name
 from bot.github.transport import FixedToken, Transport, parse
 from bot.settings import Settings
@@ -55,6 +66,30 @@ class GitHub:
         _, found, repo = remote.repository_url.rpartition("/repos/")
         actual = IssueRef(repo if found else ref.repo, remote.number, ref.origin)
         return Thread(actual, remote, tuple(self.transport.each(Comment, f"{issue_path(actual)}/comments")))
+
+    def read_pull(self, ref: IssueRef) -> tuple[PullRequest, Thread]:
+        pull = self.transport.get(PullRequest, f"{repo_path(ref.repo)}/pulls/{ref.number}")
+        actual = IssueRef(pull.base.repo.full_name if pull.base.repo else ref.repo, ref.number, ref.origin)
+        return pull, Thread(actual, pull, tuple(self.transport.each(Comment, f"{issue_path(actual)}/comments")))
+
+    def merge_base(self, repo: str, base: str, head: str) -> str:
+        path = f"{repo_path(repo)}/compare/{base}...{head}"
+        return parse(Pointer, self.transport.request("GET", path, query={"per_page": "1"}).get("merge_base_commit")).sha
+
+    def default_commit(self, repo: str) -> str:
+        branch = quote(self.repository(repo).default_branch)
+        return parse(
+            Pointer, self.transport.request("GET", f"{repo_path(repo)}/git/ref/heads/{branch}").get("object")
+        ).sha
+
+    def our_check(self, repo: str, commit: str) -> CheckRun | None:
+        """The newest. Any App can use our name, so the author counts too."""
+        pages = self.transport.pages(
+            f"{repo_path(repo)}/commits/{commit}/check-runs", {"check_name": CHECK_NAME, "filter": "all"}, "check_runs"
+        )
+        runs = (parse(CheckRun, item) for page in pages for item in page)
+        ours = (run for run in runs if run.app and f"{run.app.slug}[bot]" == self.login())
+        return max(ours, key=lambda run: run.id, default=None)
 
     def issue_pages(
         self, repo: str, state: Literal["open", "closed", "all"] = "all", since: datetime | None = None

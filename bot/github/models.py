@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, StringConstraints
 
 from bot.github.reference import IssueRef
 from classifiers.issue import Issue
@@ -12,6 +12,8 @@ from classifiers.model import Model
 
 # Opens our comment. Comments that are already posted are found by it, so it can never change.
 MARKER = "<!-- gpu-triage -->"
+# Likewise, and branch protection rules name it.
+CHECK_NAME = "triage verify"
 
 
 def _clean_text(value: Any) -> Any:
@@ -20,6 +22,7 @@ def _clean_text(value: Any) -> Any:
 
 
 Text = Annotated[str, BeforeValidator(_clean_text)]
+Hash = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40}$")]
 
 
 class Account(Model):
@@ -46,6 +49,29 @@ class Repository(Model):
     default_branch: str = "main"
     size: int = 0
     """In KB, as GitHub last measured it."""
+    owner: Person = GHOST
+    pushed_at: datetime | None = None
+    """When any of its branches was last pushed to."""
+
+
+class Permissions(Model):
+    """What an installation has granted, of that which the first release did not ask for."""
+
+    pull_requests: str | None = None
+    checks: str | None = None
+
+    @property
+    def can_comment_on_pulls(self) -> bool:
+        """The right to write issues is not enough, though the route is the same."""
+        return self.pull_requests == "write"
+
+    @property
+    def can_check(self) -> bool:
+        return self.checks == "write" and self.pull_requests is not None
+
+    @property
+    def can_verify(self) -> bool:
+        return self.can_check or self.can_comment_on_pulls
 
 
 class RemoteIssue(Model):
@@ -80,6 +106,36 @@ class RemoteIssue(Model):
         )
 
 
+class Pointer(Model):
+    sha: Hash
+
+
+class Branch(Pointer):
+    repo: Repository | None = None
+    """None once a fork is deleted."""
+
+
+class PullRequest(RemoteIssue):
+    head: Branch
+    base: Branch
+
+
+class CheckOutput(Model):
+    title: Text = ""
+    summary: Text = ""
+
+
+class CheckApp(Model):
+    slug: str = ""
+
+
+class CheckRun(Model):
+    id: int
+    conclusion: str | None = None
+    output: CheckOutput = CheckOutput()
+    app: CheckApp | None = None
+
+
 class Comment(Model):
     id: int
     body: Text = ""
@@ -97,6 +153,11 @@ class IssueEvent(Model):
     event: str
     actor: Person = GHOST
     label: RemoteLabel | None = None
+
+
+def repository_url(remote: RemoteIssue) -> str:
+    """The web address of an issue's or a pull request's repository."""
+    return remote.html_url.rsplit("/", 2)[0]
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,6 +185,10 @@ class Thread:
     @property
     def issue(self) -> Issue:
         return self.remote.to_issue(tuple(comment.body for comment in self.follow_ups))
+
+    @property
+    def repository_url(self) -> str:
+        return repository_url(self.remote)
 
     def reports_by(self, login: str) -> tuple[Comment, ...]:
         """Anyone can paste the marker, so the author counts too."""

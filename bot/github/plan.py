@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
-from bot.github.models import MARKER, Comment, IssueEvent
+from bot.github.models import MARKER, CheckRun, Comment, IssueEvent
 
 # GitHub refuses 65,536 characters. A report is shorter than this already, unless something was added to it.
 MAX_COMMENT_CHARACTERS = 64_000
 NOTHING_TO_SAY = "Nothing to report on the issue as it now stands."
 
+Conclusion = Literal["success", "failure", "neutral", "cancelled"]
 DescribeLabel = Callable[[str], tuple[str, str] | None]
 """A label's colour and description if it is one of ours, else None."""
 
@@ -52,7 +54,29 @@ class RemoveLabel:
     name: str
 
 
-Write = PostComment | EditComment | DeleteComment | React | EnsureLabel | AddLabels | RemoveLabel
+@dataclass(frozen=True, slots=True)
+class Check:
+    title: str
+    summary: str
+    conclusion: Conclusion | None
+    """None while it is in progress."""
+
+
+@dataclass(frozen=True, slots=True)
+class PostCheck:
+    commit: str
+    check: Check
+
+
+@dataclass(frozen=True, slots=True)
+class EditCheck:
+    check_id: int
+    check: Check
+
+
+Write = (
+    PostComment | EditComment | DeleteComment | React | EnsureLabel | AddLabels | RemoveLabel | PostCheck | EditCheck
+)
 
 
 def comment_body(text: str) -> str:
@@ -68,6 +92,14 @@ def plan_comment(text: str, ours: Sequence[Comment]) -> list[Write]:
     unchanged = first.body.replace("\r\n", "\n").strip() == body.replace("\r\n", "\n")
     edits: list[Write] = [] if unchanged else [EditComment(first.id, body)]
     return [*edits, *(DeleteComment(comment.id) for comment in extra)]
+
+
+def plan_check(commit: str, check: Check, ours: CheckRun | None) -> list[Write]:
+    """A finished check run is not reopened: a new one of the same name takes its place on the pull request."""
+    if ours is None or (ours.conclusion and not check.conclusion):
+        return [PostCheck(commit, check)]
+    shown = (ours.output.title, ours.output.summary, ours.conclusion)
+    return [] if shown == (check.title, check.summary, check.conclusion) else [EditCheck(ours.id, check)]
 
 
 def labels_differ(wanted: Sequence[str], present: Sequence[str], describe: DescribeLabel) -> bool:

@@ -1,4 +1,4 @@
-"""The only module that changes an issue."""
+"""The only module that changes an issue or a pull request."""
 
 import logging
 from collections.abc import Iterable, Iterator
@@ -9,8 +9,21 @@ from urllib.parse import quote
 
 from bot.github.client import GitHub, issue_path, repo_path
 from bot.github.errors import FinalError, NotFoundError, TransientError
-from bot.github.models import Comment
-from bot.github.plan import AddLabels, DeleteComment, EditComment, EnsureLabel, PostComment, React, RemoveLabel, Write
+from bot.github.models import CHECK_NAME, Comment
+from bot.github.plan import (
+    MAX_COMMENT_CHARACTERS,
+    AddLabels,
+    Check,
+    DeleteComment,
+    EditCheck,
+    EditComment,
+    EnsureLabel,
+    PostCheck,
+    PostComment,
+    React,
+    RemoveLabel,
+    Write,
+)
 from bot.github.reference import IssueRef
 from bot.github.transport import parse
 
@@ -57,6 +70,10 @@ class Writer:
             case RemoveLabel(name):
                 with _tolerating(404):
                     request("DELETE", f"{issue}/labels/{quote(name, safe='')}")
+            case PostCheck(commit, check):
+                request("POST", f"{repo_path(self.ref.repo)}/check-runs", {"head_sha": commit, **_fields_of(check)})
+            case EditCheck(check_id, check):
+                request("PATCH", f"{repo_path(self.ref.repo)}/check-runs/{check_id}", _fields_of(check))
             case _:
                 assert_never(write)
         return None
@@ -77,6 +94,15 @@ class Writer:
         }
         with _tolerating(422):  # It was created in the meantime, for another issue.
             self.github.transport.request("POST", f"{repo_path(self.ref.repo)}/labels", fields)
+
+
+def _fields_of(check: Check) -> dict[str, object]:
+    # A summary's limit is in bytes.
+    summary = check.summary.encode()[:MAX_COMMENT_CHARACTERS].decode(errors="ignore")
+    progress = (
+        {"status": "completed", "conclusion": check.conclusion} if check.conclusion else {"status": "in_progress"}
+    )
+    return {"name": CHECK_NAME, "output": {"title": check.title, "summary": summary}, **progress}
 
 
 @contextmanager

@@ -162,7 +162,7 @@ class JobTable:
         return row
 
     def _close(self, row: JobRow, state: str, result: Result) -> None:
-        stored = {"verdict": result.verdict, "result": result.model_dump_json()}
+        stored = {"verdict": result.fix or result.verdict, "result": result.model_dump_json()}
         self._update(column.id == row.id, state=state, stranded=False, finished_at=self.now, **stored)
         self.changed.add(row.subject)
 

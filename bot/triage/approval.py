@@ -16,12 +16,18 @@ from repro_runner.search.experiments import changes_for
 
 DONE, REFUSED, NOT_POSSIBLE = "+1", "-1", "confused"
 
+NEEDS_PERMISSIONS = (
+    "`/triage verify` needs the App to have write access to **Pull requests**, and to **Checks** for a check run. "
+    "An owner can grant that in the installation's settings, once the App's operator has asked for it."
+)
+
 _CLOCK_SECONDS = 2
 """How far our clock may be behind GitHub's."""
 _TASKS: dict[Verb, Task] = {"run": "replay", "bisect": "bisect", "minimize": "minimize"}
 _CHANGED = (
     "Nothing was run, since the issue may have changed after the command. Check the script and repeat the command."
 )
+_NOT_A_PULL = "`/triage verify` goes on a pull request whose description says that it fixes this issue."
 
 
 @dataclass(frozen=True)
@@ -45,7 +51,9 @@ def may_start(who: Who, *, author_can_write: bool, is_approved: bool) -> Literal
     return "within-quota" if who == "everyone" or is_approved else "no"
 
 
-def answer(command: Command, state: IssueState, thread: Thread, obstacle: str | None) -> Answer:
+def answer(
+    command: Command, state: IssueState, thread: Thread, obstacle: str | None, can_verify: bool = True
+) -> Answer:
     """What a command from someone with write access comes to. `obstacle` says why nothing can be run, if so."""
     if not command.verbs:
         return Answer(state, NOT_POSSIBLE)
@@ -62,19 +70,24 @@ def answer(command: Command, state: IssueState, thread: Thread, obstacle: str | 
     if "accept" in command.verbs:
         state.accepted_labels = tuple(dict.fromkeys(state.accepted_labels + state.suggested_labels))
         problems += [] if state.suggested_labels else ["There is no suggested label to accept."]
-    state.reply = "\n\n".join([*problems, *unused(command), *([HELP] if "help" in command.verbs else [])])
+    if "verify" in command.verbs:
+        problems += [] if command.closes else [_NOT_A_PULL]
+        problems += [] if can_verify else [NEEDS_PERMISSIONS]
+    explained = [HELP] if "help" in command.verbs else []
+    explained += [NEEDS_PERMISSIONS] if explained and not can_verify else []
+    state.reply = "\n\n".join(dict.fromkeys([*problems, *unused(command), *explained]))
     state.said = ""  # A command brings back a comment that was deleted.
     return Answer(state, NOT_POSSIBLE if problems else DONE, tasks)
 
 
-def follow_up(job: Job, results: Mapping[Task, Result], policy: RunPolicy, *, has_new_release: bool) -> Task | None:
+def follow_up(job: Job, results: Mapping[Task, Result], policy: RunPolicy, *, has_new_revision: bool) -> Task | None:
     """More work on a script that has been run, and so was approved."""
     first_runs = [run for task in results for run in results[task].runs if run.role == "reported"]
     if "experiment" not in results and any(changes_for(job, run) for run in first_runs):
         return "experiment"
     if policy.bisect and "bisect" not in results and any(it.verdict in SEEN_TO_FAIL for it in results.values()):
         return "bisect"
-    return "watch" if results and policy.watch and has_new_release else None
+    return "watch" if results and policy.watch and has_new_revision else None
 
 
 def _saw_the_script(command: Command, state: IssueState, thread: Thread) -> bool:

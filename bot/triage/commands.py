@@ -13,16 +13,17 @@ from pydantic import AwareDatetime
 from bot.github.models import Thread
 from classifiers.model import Model
 
-Verb = Literal["run", "bisect", "minimize", "accept", "ignore", "help"]
+Verb = Literal["run", "bisect", "minimize", "verify", "accept", "ignore", "help"]
 
 HELP = """\
 | Command | Does |
 |---|---|
 | `/triage run` | Runs the script, as it stands now, on the reported and the latest release |
-| `/triage run jax==0.9.2` | Runs it on that release too |
+| `/triage run jax==0.9.2` | Runs it on that release too. A commit's hash or `branch=NAME` works as well |
 | `/triage run`, then a code block | Runs your script instead. It should fail where the bug is |
-| `/triage bisect` | Finds the releases that broke and fixed it |
+| `/triage bisect` | Finds the releases and the commits that broke and fixed it |
 | `/triage minimize` | Looks for a shorter script with the same failure |
+| `/triage verify` | On a pull request that says `Fixes #12`: runs that issue's script before and after the change |
 | `/triage accept` | Applies the suggested labels |
 | `/triage ignore` | Leaves this issue alone, until the next command |
 
@@ -33,7 +34,7 @@ _QUOTING_TAG = re.compile(r"<(/?)(?:blockquote|code|pre|q|kbd|samp|tt)[\s>]", re
 _MOST_ARGUMENTS = 20
 _SPELLINGS = {"minimise": "minimize", "": "help"}
 # Commenting touches the issue, but not always within the same second.
-_SAME_MOMENT = timedelta(seconds=2)
+SAME_MOMENT = timedelta(seconds=2)
 
 
 class Command(Model):
@@ -53,13 +54,15 @@ class Command(Model):
     """The words after the verbs."""
     scripts: tuple[str, ...] = ()
     """The comment's blocks of Python."""
+    closes: tuple[int, ...] = ()
+    """On a pull request, the issues that it said it fixes."""
 
     def saw(self, thread: Thread) -> bool:
         """Whether all that the reporter wrote is as it was when the command was written."""
         if self.issue_text != fingerprint(thread.remote.title, thread.remote.body):
             return False
         # GitHub fills in an event after the fact, so it may already show a later edit.
-        if self.issue_updated_at and self.issue_updated_at > self.written_at + _SAME_MOMENT:
+        if self.issue_updated_at and self.issue_updated_at > self.written_at + SAME_MOMENT:
             return False
         # A comment was deleted. The event's count may or may not include the command itself.
         if sum(comment.id < self.comment_id for comment in thread.comments) + 1 < self.comment_count:

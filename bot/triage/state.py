@@ -8,9 +8,28 @@ from pydantic import BaseModel
 from bot.triage.guidance import Guidance
 from classifiers.errors import TriageError
 from classifiers.issue import Attachment
+from classifiers.model import Model
 from repro_runner.job import Task
 
 FORMAT = 1
+
+
+class ApprovedScript(Model):
+    approval_key: str
+    digest: str
+    """That of the issue's own job."""
+    run: str
+    """What the verification's result is kept under."""
+
+
+class Approval(Model):
+    """A pull request's commit that may be run, and the scripts that it may be run with."""
+
+    base: str
+    head: str
+    issues: tuple[int, ...]
+    scripts: dict[int, ApprovedScript]
+    """For those of the issues that have one."""
 
 
 class IssueState(BaseModel):
@@ -34,10 +53,17 @@ class IssueState(BaseModel):
     digest_since: float = 0.0
     tasks: tuple[Task, ...] = ()
     """Those started for the digest, the latest last."""
+    deferred: tuple[Task, ...] = ()
+    """Searches that were asked for, and wait for the first verdict."""
     watching: dict[str, str] = {}
     """Each package whose next release calls for another run, with the newest version that was run."""
     watched_release: str | None = None
     """The `new_release` that has had its run."""
+    watches_main: bool = False
+    main_commit: str | None = None
+    """The commit of the default branch that was last run."""
+    watched_commit: str | None = None
+    """The `new_commit` that has had its run."""
 
     ignored: bool = False
     last_command: int = 0
@@ -53,6 +79,11 @@ class IssueState(BaseModel):
     """A fingerprint of the comment as we last left it."""
     said_pending: bool = False
     """That comment promises a result."""
+
+    approval: Approval | None = None
+    """A pull request's."""
+    unfinished_check: str | None = None
+    """The commit on which our check run is in progress."""
 
     @classmethod
     def load(cls, stored: str | None) -> "IssueState":

@@ -25,6 +25,8 @@ NODE_PROJECT = Path(__file__).with_name("github_emulator")
 APP_ID = 12345
 BOT = "triage[bot]"
 WEBHOOK_SECRET = "a-secret-for-tests"
+PERMISSIONS = {"issues": "write", "contents": "read", "metadata": "read", "pull_requests": "write", "checks": "write"}
+EVENTS = ["issues", "issue_comment", "pull_request"]
 INSTALLATIONS = {"acme": 100, "globex": 200}
 # `maintainer` administers both organisations. The others have no access.
 PEOPLE = ("maintainer", "stranger", "passerby")
@@ -65,8 +67,8 @@ def _seed(webhook_url):
         "slug": "triage",
         "name": "Triage",
         "private_key": private_key(),
-        "permissions": {"issues": "write", "contents": "read", "metadata": "read"},
-        "events": ["issues", "issue_comment"],
+        "permissions": PERMISSIONS,
+        "events": EVENTS,
         "webhook_url": webhook_url,
         "webhook_secret": WEBHOOK_SECRET,
         "installations": installations,

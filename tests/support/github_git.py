@@ -37,10 +37,18 @@ class Hosted:
 
     def commit(self, subject="A change", **files):
         for name, content in files.items():
+            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
             (self.folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
         self.git("add", "--all")
         self.git("commit", "--allow-empty", "--message", subject)
         return self.git("rev-parse", "HEAD")
+
+    def propose(self, start="main", **files):
+        """A commit that is on no branch."""
+        self.git("checkout", "--detach", start)
+        commit = self.commit("A proposal", **files)
+        self.git("checkout", "main")
+        return commit
 
 
 class GitHost:

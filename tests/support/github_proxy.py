@@ -20,6 +20,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from tests.support.github import WEBHOOK_SECRET
 from tests.support.github_git import GitHost
+from tests.support.github_pulls import Pulls
 
 PATIENCE_SECONDS = 120
 
@@ -82,7 +83,7 @@ class Fault:
 class Proxy:
     def __init__(self):
         self.url = self.hook_url = self.upstream = self.target = None
-        self.git = GitHost()
+        self.git, self.pulls = GitHost(), Pulls(self)
         self.faults = []
         self.chance_fault = lambda method, path: None
         self.requests = []
@@ -105,6 +106,11 @@ class Proxy:
 
     def writes(self, repo):
         return [(method, path) for method, path in self.requests if method != "GET" and f"/{repo}/" in path]
+
+    def announce(self, event, payload):
+        """Queues a webhook behind those that emulate has sent."""
+        self.pulls.mark(payload)
+        self._outbox.put((Hook(event, payload), False))
 
     def deliver(self, hook):
         status = hook.send(self.target) if self.target else 0
@@ -159,7 +165,14 @@ class Proxy:
             return _json(202, {})
         if body and "/comments" in path and len(json.loads(body)["body"]) > 65_536:
             return _json(422, {"message": "Body is too long (maximum is 65536 characters)"})
-        return exchange(self.upstream, method, target, body, headers)
+
+        def forward(other_body=body):
+            sized = headers | {"Content-Length": str(len(other_body or b""))}
+            status, _, content = exchange(self.upstream, method, target, other_body, sized)
+            return status, json.loads(content)
+
+        served = self.pulls.serve(method, path, forward)
+        return _json(*served) if served else exchange(self.upstream, method, target, body, headers)
 
     def _deliveries(self, query):
         end = int(query.get("cursor", [len(self.attempts)])[0])
@@ -212,7 +225,7 @@ def run_proxy():
 
     def receive(method, path, body, headers):
         event = {name.lower(): value for name, value in headers.items()}["x-github-event"]
-        proxy._outbox.put((Hook(event, json.loads(body)), False))
+        proxy.announce(event, json.loads(body))
         return _json(202, {})
 
     with ExitStack() as stack:

@@ -202,15 +202,15 @@ class Backstage:
         """The task and the state of each of the issue's jobs, oldest first."""
         return [(row.task, row.state) for row in self.rows(run_jobs, run_jobs.c.subject == subject_for(issue))]
 
-    def claim(self):
-        offer = json.loads(self.call("claim", {"host": "tests"})[1])
+    def claim(self, features=()):
+        offer = json.loads(self.call("claim", {"host": "tests", "features": features})[1])
         return offer["lease"], Job.model_validate(offer["job"])
 
     def finish(self, lease, **result):
         return self.call("result", {"lease": lease, "result": result})[0]
 
-    def run_next(self, verdict="reproduced", reason="Reproduced by the test.", **result):
-        lease, job = self.claim()
+    def run_next(self, verdict="reproduced", reason="Reproduced by the test.", features=(), **result):
+        lease, job = self.claim(features)
         assert self.finish(lease, verdict=verdict, reason=reason, **result) == 204
         return job
 

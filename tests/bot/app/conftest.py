@@ -19,6 +19,7 @@ def site(_shared):
     site, backstage = _shared
     yield site
     site.proxy.faults.clear()
+    site.proxy.pulls.withheld.clear()
     site.settle()
     backstage.change(delete(run_jobs))
     backstage.change(delete(installations))

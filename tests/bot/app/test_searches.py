@@ -68,3 +68,20 @@ def test_experiments_follow_the_first_verdict_where_any_apply(site, repo, backst
         site.settle()
         assert "Tested workarounds: jit off." in report_on(issue)
         assert len(backstage.jobs(issue)) == 2
+
+
+def test_a_search_waits_for_the_first_verdict_and_then_shows_how_far_it_is(site, repo, backstage):
+    issue = repo.open_issue("Addition fails", bug_report(), by="stranger")
+    issue.say("/triage bisect")
+    site.settle()
+    assert "A bisection follows it." in report_on(issue)
+    assert backstage.run_next().task == "replay"
+    site.settle()
+
+    lease, job = backstage.claim()
+    assert (job.task, job.start.verdict) == ("bisect", "reproduced")
+    for milestone in ("8 are left, @everyone", "4 are left"):
+        assert backstage.call("heartbeat", {"lease": lease, "milestone": milestone})[0] == 204
+    site.settle()
+    assert "Reproduced by the test." in report_on(issue)
+    assert "A bisection is under way. 8 are left, `@everyone`." in report_on(issue)

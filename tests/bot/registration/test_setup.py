@@ -15,6 +15,7 @@ from flask import Flask, redirect, request
 from bot.github.registration.credentials import credentials_file, load_credentials, prepare_to_save
 from bot.github.registration.manifest import Registration, website_of
 from classifiers.errors import TriageError
+from tests.support.github import EVENTS, PERMISSIONS
 from tests.support.runners import serving
 from tests.support.tools import TRIAGE
 
@@ -82,8 +83,8 @@ def test_registering_in_a_browser(github, start_setup, tmp_path):
     assert setup.returncode == 0
     assert not any(secret in printed for secret in ("KEY", "hush", "c0de"))
     assert github.manifest["hook_attributes"] == {"url": "https://triage.invalid/webhook"}
-    assert github.manifest["default_permissions"] == {"issues": "write", "contents": "read", "metadata": "read"}
-    assert (github.manifest["default_events"], github.manifest["public"]) == (["issues", "issue_comment"], False)
+    assert github.manifest["default_permissions"] == PERMISSIONS
+    assert (github.manifest["default_events"], github.manifest["public"]) == (EVENTS, False)
 
     home = tmp_path / "home"
     assert [stat.S_IMODE(path.stat().st_mode) for path in (home, *home.iterdir())] == [0o700, 0o600]

@@ -261,3 +261,13 @@ def test_a_report_about_several_gpus_goes_to_the_runner_with_the_most_that_it_ca
     queue.submit("b", job)
     assert queue.claim("another two", machine(2)) is None
     assert queue.claim("four", machine(4)).job["script"] == job.script
+
+
+def test_a_milestone_is_announced_at_most_once_a_minute(queue, clock, changes):
+    queue.submit("a", BISECT)
+    lease = queue.claim("r", CPU).lease
+    changes.clear()
+    for seconds, milestone in [(0, "Eight."), (30, "Four."), (30, "Two."), (60, "Two.")]:
+        clock.now += seconds
+        queue.heartbeat("r", lease, "", milestone)
+    assert (changes, queue.status("a", BISECT.digest).sentence) == (["a", "a"], "A bisection is under way. Two.")
