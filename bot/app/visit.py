@@ -11,6 +11,7 @@ from bot.app.events import key_of
 from bot.app.mirrors import source_key
 from bot.app.services import Services
 from bot.app.store import IssueRecord
+from bot.app.tasks.branch_watch import newest_commit_tried
 from bot.app.tasks.release_watch import newest_tried
 from bot.comment.escaping import prose
 from bot.github.client import GitHub
@@ -256,10 +257,9 @@ class _TrackedIssue:
         is_watched = report.verdict == "reproduced" and self.policy.run.watch and not state.ignored
         state.watching = newest_tried(result) if result and is_watched else {}
         results = self._status().results
-        runs = (run for task in reversed(state.tasks) if task in results for run in results[task].runs)
-        state.main_commit = next(
-            (run.commit[:64] for run in runs if run.role == "main" and run.commit), state.main_commit
-        )
+        tried = (newest_commit_tried(results[task]) for task in reversed(state.tasks) if task in results)
+        state.main_commit = next(filter(None, tried), state.main_commit)
+        state.watches_tags = report.fixed_on_main and any(run.commit and not run.ref for run in report.runs)
         # Where the default branch has never run, it gets one more try, and not one at every look.
         is_worth_trying = bool(state.main_commit or not state.watched_commit)
         state.watches_main = is_watched and isinstance(job, Job) and bool(job.source) and is_worth_trying

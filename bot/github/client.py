@@ -82,6 +82,10 @@ class GitHub:
             Pointer, self.transport.request("GET", f"{repo_path(repo)}/git/ref/heads/{branch}").get("object")
         ).sha
 
+    def tag_names(self, repo: str) -> list[str]:
+        refs = self.transport.request("GET", f"{repo_path(repo)}/git/matching-refs/tags/")
+        return [str(each.get("ref")) for each in refs]
+
     def our_check(self, repo: str, commit: str) -> CheckRun | None:
         """The newest. Any App can use our name, so the author counts too."""
         pages = self.transport.pages(

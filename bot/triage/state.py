@@ -60,6 +60,8 @@ class IssueState(BaseModel):
     watched_release: str | None = None
     """The `new_release` that has had its run."""
     watches_main: bool = False
+    watches_tags: bool = False
+    """It is fixed on main, in a project whose releases are its tags."""
     main_commit: str | None = None
     """The commit of the default branch that was last run."""
     watched_commit: str | None = None

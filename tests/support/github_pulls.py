@@ -82,6 +82,8 @@ class Pulls:
             return 200, {"merge_base_commit": {"sha": hosted.git("merge-base", *found.groups())}}
         if rest.startswith("git/ref/"):
             return 200, {"object": {"sha": hosted.git("rev-parse", rest.removeprefix("git/ref/"))}}
+        if rest == "git/matching-refs/tags/":
+            return 200, [{"ref": f"refs/tags/{tag}"} for tag in hosted.git("tag").split()]
         if found := re.fullmatch(r"commits/(\w+)/check-runs", rest):
             repo = next(pull.repo for pull in self._opened.values() if pull.repo.name == name)
             return 200, {"check_runs": self.check_runs(repo, found[1])}

@@ -8,19 +8,29 @@ from sqlalchemy import select, update
 from bot.app.services import Services
 from bot.database.tables import ISSUES_WITH_NAMES, issues, repositories
 from bot.github.errors import GitHubError, RateLimitedError
+from bot.triage.commands import fingerprint
 from bot.triage.state import IssueState
+from repro_runner.result import Result
 
 log = logging.getLogger(__name__)
 
 
+def newest_commit_tried(result: Result) -> str | None:
+    """Where the default branch is the latest tag, that release's run stands for it."""
+    commits = {run.role: run.commit[:64] for run in result.runs if run.commit}
+    return commits.get("main") or commits.get("latest") or commits.get("reported")
+
+
 def look_for_commits(services: Services) -> None:
     @cache
-    def newest(installation: int, repo: str) -> str | None:
+    def newest(installation: int, repo: str, with_tags: bool) -> str | None:
         if services.pacer.paused_for(installation):
             return None
         try:
             with services.app.installation(installation) as github:
-                return github.default_commit(repo)
+                commit = github.default_commit(repo)
+                # A release may be no more than a tag on a commit that was already run.
+                return f"{commit} {fingerprint(*github.tag_names(repo))}" if with_tags else commit
         except GitHubError as error:
             if isinstance(error, RateLimitedError):
                 services.pacer.pause(installation, error.retry_after)
@@ -33,7 +43,7 @@ def look_for_commits(services: Services) -> None:
         rows = connection.execute(watched).all()
     for row in rows:
         state = IssueState.load(row.memory)
-        found = newest(row.installation, row.name) if state.watches_main else None
+        found = newest(row.installation, row.name, state.watches_tags) if state.watches_main else None
         if found not in (None, state.main_commit, row.new_commit):
             with services.engine.begin() as connection:
                 connection.execute(update(issues).where(issues.c.subject == row.subject).values(new_commit=found))
