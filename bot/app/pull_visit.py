@@ -130,7 +130,7 @@ class _TrackedPull:
             self.services.queue.cancel(key)
             self.record.verdict = None
             return pull_answer.answer(
-                [], [state.reply or (pull_answer.needs_new_command(approval.head) if approval else "")]
+                [], [pull_answer.needs_new_command(approval.head) if approval else "", state.reply]
             )
         claims = self._read_claims(approval.issues)
         jobs = verification.approved_jobs(approval, claims)
