@@ -16,6 +16,7 @@ from repro_runner.lab import Checkout, SourceError
 from repro_runner.source.git import git
 
 _RELEASE = r"(\d{1,8}(?:\.\d{1,8}){1,3}(?:\.post\d{1,3})?)"
+PARTIAL = "The repository lacks files of that commit, as a partial clone does. Clone it with no `--filter`."
 _BATCH_BYTES = 64 * 2**20
 
 
@@ -140,7 +141,10 @@ class Repository:
 
     def contents(self, names: Collection[str], most_bytes: int) -> Iterator[tuple[str, bytes]]:
         """Each of these blobs that the repository has."""
-        rows = self._text("cat-file", "--batch-check", stdin="\n".join(names)).splitlines() if names else ()
+        try:
+            rows = self._text("cat-file", "--batch-check", stdin="\n".join(names)).splitlines() if names else ()
+        except SourceError as error:
+            raise SourceError(PARTIAL) if any(self.folder().glob("objects/pack/*.promisor")) else error from None
         sizes = {row[0]: int(row[2]) for row in map(str.split, rows) if len(row) == 3 and row[1] == "blob"}
         if sum(sizes.values()) > most_bytes:
             raise SourceError(f"The files to be read from the repository exceed {most_bytes >> 20} MB.")

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from repro_runner.lab import SourceError
 from repro_runner.locks import Lock
-from repro_runner.source.repository import Repository
+from repro_runner.source.repository import PARTIAL, Repository
 from repro_runner.source.tree import EXECUTABLE, Files
 
 
@@ -62,7 +62,7 @@ class Store:
                 self.put(name, content)
                 lacking.remove(name)
         if any(path.endswith(".py") for path, name in files.items() if name in lacking):
-            raise SourceError("The repository lacks some of that commit's source, as a partial clone does.")
+            raise SourceError(PARTIAL)
         return {path: name for path, name in files.items() if name not in lacking}
 
     def lay_out(self, files: Files, folder: Folder | None = None) -> Folder:

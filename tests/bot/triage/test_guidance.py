@@ -34,7 +34,6 @@ def command(comment):
         ("../jax", None, [], "not the name of a package"),
         (None, " \n", [], "is empty"),
         (None, "import jax\nprint(", [], "not valid Python at line 2"),
-        (None, None, ["jax>=0.9"], "is not a release"),
         (None, None, ["1.0"] * 5, "At most 4"),
     ],
 )
@@ -53,7 +52,7 @@ def test_a_search_keeps_the_maintainers_script_and_a_plain_run_drops_it():
 @pytest.mark.parametrize(
     ("comment", "remark"),
     [
-        ("/triage run main", "`main` was not used"),
+        ("/triage run again", "`again` was not used"),
         ("/triage accept 0.9.2", "`0.9.2` was not used"),
         ("/triage run\n```\nIt fails here\n```\n", "not valid Python at line 1"),
         ("/triage run\n```\na = 1\n```\n```\nb = 2\n```\n", "Only the first"),
@@ -61,6 +60,16 @@ def test_a_search_keeps_the_maintainers_script_and_a_plain_run_drops_it():
 )
 def test_no_argument_is_dropped_in_silence(comment, remark):
     assert remark in " ".join(unused(command(comment)))
+
+
+def test_a_command_can_name_commits_and_branches():
+    refs = guided_by(command("/triage run main 1c9b23c branch=fix/pad 0.9.2"), Guidance()).refs
+    assert [(ref.version, ref.is_git) for ref in refs] == [
+        ("main", True),
+        ("1c9b23c", True),
+        ("fix/pad", True),
+        ("0.9.2", False),
+    ]
 
 
 def test_quoted_code_and_other_languages_are_no_script():

@@ -183,9 +183,9 @@ def test_a_commit_that_cites_the_issue_turns_a_change_into_a_fix(project):
 def test_an_operators_nightly_index_stands_for_main(project):
     project.publish(RAISES, "1.0")
     with serve_wheels() as nightlies:
-        nightlies.add("widget", "1.1.dev20250301", None, code=WORKS)
+        nightlies.add("widget", "1.1.dev20250301", "2025-03-01", code=WORKS)
         result = project.triage(settings={"main": {"widget": nightlies.url}})
-    assert result.reason.endswith("It is fixed on the nightly build (1.1.dev20250301)."), result.notes
+    assert result.reason.endswith("It is fixed on the nightly build (1.1.dev20250301).")
     assert ran(result)[-1] == ("main", None, "passed")
 
 
