@@ -22,6 +22,7 @@ benchmarks: .venv/installed-dev
 	@scripts/install-tools test
 	$(BIN)/python benchmarks/sandbox.py
 	$(BIN)/python benchmarks/replay.py
+	$(BIN)/python benchmarks/backlog.py
 	$(BIN)/python benchmarks/reading.py
 	$(BIN)/python benchmarks/service.py
 	$(BIN)/python benchmarks/timing.py

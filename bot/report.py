@@ -9,6 +9,10 @@ from classifiers.learning.suggestions import SimilarIssue
 from classifiers.model import Model
 from repro_runner.result import Boundary, Change, Commit, Dependency, Experiment, Fix, Libraries, Run, Timing, Verdict
 
+Group = Literal[
+    "fixed", "still-fails", "changed", "duplicate", "needs-reporter", "needs-hardware", "undecided", "not-a-bug"
+]
+
 
 class Label(Model):
     name: str
@@ -50,6 +54,8 @@ class Report(Model):
     labels: tuple[Label, ...]
     label_scores: dict[str, float]
     similar: tuple[SimilarIssue, ...]
+    group: Group | None = None
+    """What to do next, in a backlog."""
     history_note: str | None = None
     """Why the repository's history had less to say than it might. It is never posted."""
     remarks: tuple[str, ...] = ()

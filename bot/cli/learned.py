@@ -14,7 +14,7 @@ from classifiers.learning.examples import FEWEST_EXAMPLES, FEWEST_PER_LABEL
 from classifiers.learning.labels import LabelModel
 
 if TYPE_CHECKING:
-    from bot.history.backlog import BacklogIssue
+    from bot.history.open_issues import OpenIssue
     from bot.history.training import Training
 
 
@@ -37,7 +37,7 @@ def print_training(repo: str, training: "Training", precision: float) -> None:
     console.print(_label_table(training.model, precision))
 
 
-def print_backlog(issues: Sequence["BacklogIssue"]) -> None:
+def print_suggestions(issues: Sequence["OpenIssue"]) -> None:
     table = Table(Column("Issue", justify="right"), "Title", "Labels", "Possibly the same as", box=box.SIMPLE_HEAD)
     for issue in issues:
         labels = "\n".join(f"{label.name} ({label.probability:.2f}, {label.action})" for label in issue.labels)

@@ -16,6 +16,7 @@ COMMANDS = {
     "bisect": "bot.cli.replay",
     "minimize": "bot.cli.replay",
     "verify": "bot.cli.verify",
+    "backlog": "bot.cli.backlog",
     "export": "bot.cli.export",
     "train": "bot.cli.train",
     "suggest": "bot.cli.suggest",

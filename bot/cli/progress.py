@@ -34,8 +34,38 @@ class ProgressLine:
             self._milestone = f"{step}\n"
         self._status.update(Text(printable(self._milestone + ("" if isinstance(step, Milestone) else step)).strip()))
 
+    def say(self, line: str) -> None:
+        """A line that stays."""
+        self.close()
+        print(printable(line), file=sys.stderr)
+
+    def ask(self, question: str) -> str:
+        """The answer comes from standard input, so that a script can give it."""
+        self.close()
+        print(question, end=" ", file=sys.stderr, flush=True)
+        return sys.stdin.readline().strip()
+
     def close(self) -> None:
         """Takes the spinner down until the next step, so that something else can be printed."""
         if self._status is not None:
             self._status.stop()
             self._status, self._milestone = None, ""
+
+
+class Complaints:
+    """Faults that are named as they come, and stop nothing."""
+
+    def __init__(self, progress: ProgressLine) -> None:
+        self._progress = progress
+        self.count = 0
+
+    def add(self, message: str) -> None:
+        self.count += 1
+        self._progress.say(f"triage: {' '.join(message.split())}")
+
+
+def roughly(seconds: float) -> str:
+    if seconds < 60:
+        return "under a minute"
+    minutes = round(seconds / 60)
+    return f"about {minutes} min" if minutes < 90 else f"about {minutes / 60:.1f} h"

@@ -1,4 +1,4 @@
-"""`triage replay`, `bisect` and `minimize`: the whole job for one source."""
+"""`triage replay`, `bisect` and `minimize`: the whole job for each source."""
 
 import sys
 from collections.abc import Callable
@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bot.cli.progress import ProgressLine
+from bot.cli.progress import Complaints, ProgressLine
 from bot.report import Report
 from bot.triage.guidance import Guidance, read_guidance
-from bot.triage.local import LocalTriage
+from bot.triage.local import Found, LocalTriage
 from classifiers.errors import TriageError
 from repro_runner.job import DeviceChoice, Task
 
@@ -20,9 +20,8 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-Source = Annotated[
-    str, typer.Argument(help="An issue's URL, OWNER/REPO#NUMBER, a .md, .txt, .json or .jsonl file, or -.")
-]
+_A_SOURCE = "An issue's URL, OWNER/REPO#NUMBER, a .md, .txt, .json or .jsonl file, or -."
+Source = Annotated[str, typer.Argument(help=_A_SOURCE)]
 DeviceOption = Annotated[DeviceChoice, typer.Option(help="Where to run. auto is the reporter's kind of device.")]
 
 
@@ -38,6 +37,15 @@ ScriptOption = Annotated[
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one report a line, as JSON.")]
 ConfigOption = Annotated[Path | None, typer.Option(help="A policy file to use in place of the repository's.")]
 CHECKOUT = typer.Option(metavar="PATH", help="The project's git repository, which is never written to.")
+NoRunOption = Annotated[bool, typer.Option("--no-run", help="Read the issue and run nothing.")]
+RepoOption = Annotated[str | None, typer.Option(metavar="OWNER/REPO", help="Whose history to use for a file.")]
+RefOption = Annotated[
+    list[str] | None,
+    typer.Option("--ref", metavar="REF", help="Also run 0.9.2, jax==0.9.2, a branch or a commit. Repeatable."),
+]
+ReleasesOnlyOption = Annotated[
+    bool, typer.Option("--releases-only", help="Do not fetch and build the repository of an issue on GitHub.")
+]
 
 
 def open_checkout(path: Path) -> "LocalCheckout":
@@ -56,7 +64,14 @@ def guidance_from(package: str | None, script: Path | None, refs: list[str] | No
     return read_guidance(package, code, refs or ())
 
 
-def _print_json(report: Report) -> None:
+def check_revisions(no_run: bool, refs: list[str] | None, checkout: Path | None, releases_only: bool) -> None:
+    if no_run and refs:
+        raise TriageError("--ref names a revision to run on, and --no-run runs nothing")
+    if releases_only and checkout:
+        raise TriageError("--checkout names a repository to build, and --releases-only builds none")
+
+
+def print_json(report: Report) -> None:
     sys.stdout.buffer.write(report.model_dump_json().encode() + b"\n")
     sys.stdout.buffer.flush()
 
@@ -69,54 +84,52 @@ def _print_readable(report: Report) -> None:
 
 def _command(task: Task) -> Callable[..., None]:
     def command(
-        source: Source,
+        sources: Annotated[list[str], typer.Argument(metavar="SOURCE...", help=_A_SOURCE)],
         as_json: JsonOption = False,
-        no_run: Annotated[bool, typer.Option("--no-run", help="Read the issue and run nothing.")] = False,
+        no_run: NoRunOption = False,
         device: DeviceOption = "auto",
-        repo: Annotated[str | None, typer.Option(metavar="OWNER/REPO", help="Whose history to use for a file.")] = None,
+        repo: RepoOption = None,
         config: ConfigOption = None,
         post: Annotated[bool, typer.Option("--post", help="Write the comment and the labels to GitHub.")] = False,
         package: PackageOption = None,
         script: ScriptOption = None,
-        ref: Annotated[
-            list[str] | None,
-            typer.Option("--ref", metavar="REF", help="Also run 0.9.2, jax==0.9.2, a branch or a commit. Repeatable."),
-        ] = None,
+        ref: RefOption = None,
         checkout: Annotated[Path | None, CHECKOUT] = None,
-        releases_only: Annotated[
-            bool, typer.Option("--releases-only", help="Do not fetch and build the repository of an issue on GitHub.")
-        ] = False,
+        releases_only: ReleasesOnlyOption = False,
     ) -> None:
-        if no_run and ref:
-            raise TriageError("--ref names a revision to run on, and --no-run runs nothing")
-        if releases_only and checkout:
-            raise TriageError("--checkout names a repository to build, and --releases-only builds none")
+        check_revisions(no_run, ref, checkout, releases_only)
         guidance, repository = guidance_from(package, script, ref), open_checkout(checkout) if checkout else None
         with closing(ProgressLine(quiet_when_piped=as_json)) as progress:
             chosen = None if no_run else task
             replay = LocalTriage(progress, chosen, device, repo, config, post, guidance, repository, releases_only)
-            report_each(replay, source, progress, as_json)
+            report_each(replay, sources, progress, as_json)
 
     return command
 
 
-def report_each(replay: LocalTriage, source: str, progress: ProgressLine, as_json: bool) -> None:
-    had_bad_input = False
-    for found in replay.issues(source):
-        if isinstance(found, TriageError):
-            had_bad_input = True
-            print(f"triage: {found}", file=sys.stderr)
-            continue
-        report = replay.report(found)
-        progress.close()
-        # Shown first, so that a refused write does not lose the run.
-        (_print_json if as_json else _print_readable)(report)
-        if replay.post:
-            outcome = replay.publish(found, report)
-            progress.close()
-            print(outcome, file=sys.stderr)
-    if had_bad_input:
+def report_each(replay: LocalTriage, sources: list[str], progress: ProgressLine, as_json: bool) -> None:
+    """A bad source or a bad line is named, and the others go on."""
+    complaints = Complaints(progress)
+    for source in sources:
+        try:
+            for found in replay.issues(source):
+                if isinstance(found, TriageError):
+                    complaints.add(str(found))
+                else:
+                    _report(replay, found, progress, as_json)
+        except TriageError as error:
+            complaints.add(str(error))
+    if complaints.count:
         raise typer.Exit(1)
+
+
+def _report(replay: LocalTriage, found: Found, progress: ProgressLine, as_json: bool) -> None:
+    report = replay.report(found)
+    progress.close()
+    # Shown first, so that a refused write does not lose the run.
+    (print_json if as_json else _print_readable)(report)
+    if replay.post:
+        progress.say(replay.publish(found, report))
 
 
 app.command("replay", help="Read an issue, run its repro in the sandbox, and report.")(_command("experiment"))

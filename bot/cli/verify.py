@@ -48,4 +48,4 @@ def verify(
         local = LocalTriage(
             progress, "verify", device, config=config, guidance=guidance, checkout=repository, proposal=proposal
         )
-        report_each(local, source, progress, as_json)
+        report_each(local, [source], progress, as_json)

@@ -11,7 +11,7 @@ _MOST_ROWS = 10
 _MOST_PACKAGES = 2
 _LINE_LENGTH = 70
 _FIRST_RUNS = ("reported", "latest", "main", "base", "head")
-_OUTCOMES = {
+OUTCOMES = {
     "passed": "passes",
     "same-failure": "fails as reported",
     "other-failure": "fails in another way",
@@ -34,7 +34,7 @@ def run_table(report: Report) -> RunTable | None:
     edges = [edge.package for edge in (report.first_bad, report.first_fixed) if edge]
     packages = list(dict.fromkeys([report.package or "python", *edges]))[:_MOST_PACKAGES]
     if not report.fix:
-        runs.sort(key=lambda run: [_in_order(run.versions.get(package, "")) for package in packages])
+        runs.sort(key=lambda run: [in_order(run.versions.get(package, "")) for package in packages])
     rows: dict[tuple[object, ...], tuple[str, ...]] = {}
     for run in runs:
         first, *others = (run.versions.get(package, "none") for package in packages)
@@ -86,11 +86,11 @@ def _role(run: Run, version: str, stated: str | None) -> str:
         return " (latest)" if run.role == "latest" else ""
     if stated is None:
         return ""
-    is_stated = version.startswith(f"{stated}.") or _in_order(version) == _in_order(stated)
+    is_stated = version.startswith(f"{stated}.") or in_order(version) == in_order(stated)
     return " (reported)" if is_stated else f" (for {stated})"
 
 
-def _in_order(version: str) -> Version:
+def in_order(version: str) -> Version:
     try:
         return Version(version[:100])
     except InvalidVersion:
@@ -98,7 +98,7 @@ def _in_order(version: str) -> Version:
 
 
 def _result(run: Run) -> str:
-    result = run.summary or _OUTCOMES[run.outcome]
+    result = run.summary or OUTCOMES[run.outcome]
     if run.shows:
         line = " ".join(run.shows.replace("`", "'").split())
         line = f"`{line if len(line) <= _LINE_LENGTH else line[: _LINE_LENGTH - 1] + '…'}`"

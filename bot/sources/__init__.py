@@ -1,5 +1,6 @@
 """Issues from files and standard input."""
 
-from bot.sources.files import read_issue_lines, read_issues
+from bot.sources.files import read_issue_lines, read_issues, read_saved
+from bot.sources.records import SavedIssue
 
-__all__ = ["read_issue_lines", "read_issues"]
+__all__ = ["SavedIssue", "read_issue_lines", "read_issues", "read_saved"]

@@ -13,7 +13,7 @@ from typing import Any
 
 from bot.sources.decoding import decode
 from bot.sources.pasted import parse_pasted
-from bot.sources.records import parse_json, parse_record
+from bot.sources.records import SavedIssue, parse_json, parse_record
 from classifiers.errors import TriageError
 from classifiers.issue import Issue
 
@@ -28,17 +28,25 @@ STANDARD_INPUT = "-"
 
 
 def read_issues(source: str) -> Iterator[Issue | TriageError]:
+    return _bare(read_saved(source))
+
+
+def read_issue_lines(path: Path) -> Iterator[Issue | TriageError]:
+    return _bare(_saved_lines(path))
+
+
+def read_saved(source: str) -> Iterator[SavedIssue | TriageError]:
     """Each issue in a file. A fault in one of many is yielded, so that the rest go on; any other is raised."""
     suffix = Path(source.lower().removesuffix(".gz")).suffix
     if suffix in (".jsonl", ".ndjson"):
-        yield from read_issue_lines(Path(source))
+        yield from _saved_lines(Path(source))
         return
     text = read_text(source).strip()
     with _naming(source):
         if not text:
             raise TriageError("is empty")
         if suffix != ".json" and not (source == STANDARD_INPUT and _JSON_START.match(text)):
-            yield _within_limit(parse_pasted(text))
+            yield _within_limit(SavedIssue(issue=parse_pasted(text)))
         elif isinstance(content := parse_json(text), list):
             if not content:
                 raise TriageError("holds no issues")
@@ -55,14 +63,15 @@ def read_text(source: str) -> str:
     with _naming(source), _opened(source) as stream:
         data = stream.read(_MAX_BYTES + 1)
         if len(data) > _MAX_BYTES:
-            raise TriageError(_TOO_LONG)
+            is_a_list = data.lstrip().startswith(b"[")
+            raise TriageError(_TOO_LONG + (". Save a long list as .jsonl, one issue a line" if is_a_list else ""))
         text = decode(data)
         if text[:4096].count("\0") > _STRAY_ZEROS:
             raise TriageError("is binary, not text")
         return text
 
 
-def read_issue_lines(path: Path) -> Iterator[Issue | TriageError]:
+def _saved_lines(path: Path) -> Iterator[SavedIssue | TriageError]:
     """Each issue in a JSON Lines file, one at a time, with an error in place of each bad line."""
     with _naming(str(path)), _opened(str(path)) as stream:
         empty = True
@@ -80,10 +89,15 @@ def read_issue_lines(path: Path) -> Iterator[Issue | TriageError]:
             raise TriageError("holds no issues")
 
 
-def _within_limit(issue: Issue) -> Issue:
+def _bare(found: Iterator[SavedIssue | TriageError]) -> Iterator[Issue | TriageError]:
+    return (each.issue if isinstance(each, SavedIssue) else each for each in found)
+
+
+def _within_limit(saved: SavedIssue) -> SavedIssue:
+    issue = saved.issue
     if sum(map(len, (issue.title, issue.body, *issue.follow_ups))) > MAX_CHARACTERS:
         raise TriageError(_TOO_LONG)
-    return issue
+    return saved
 
 
 def _lines(stream: "io.BufferedReader[Any]") -> Iterator[bytes | None]:

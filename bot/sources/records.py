@@ -8,6 +8,20 @@ from pydantic import ValidationError
 
 from classifiers.errors import TriageError
 from classifiers.issue import Issue
+from classifiers.model import Model
+from classifiers.projects.registry import is_package_name, normalise
+
+
+class SavedIssue(Model):
+    """An issue, and what its record says besides."""
+
+    issue: Issue
+    package: str | None = None
+    address: str | None = None
+    """Its URL or OWNER/REPO#NUMBER, unchecked."""
+    is_event: bool = False
+    is_open: bool = True
+    """False for a pull request, too."""
 
 
 def parse_json(text: str) -> object:
@@ -20,11 +34,30 @@ def parse_json(text: str) -> object:
         raise TriageError("is not valid JSON: it is nested too deeply, or holds a number that is too long") from None
 
 
-def parse_record(record: object) -> Issue:
+def parse_record(record: object) -> SavedIssue:
+    event = None
     if isinstance(record, dict) and isinstance(record.get("issue"), dict):
-        record = record["issue"]
+        event, record = record, record["issue"]
     if not isinstance(record, dict) or not record.keys() & {"title", "body"}:
         raise TriageError("is not an issue: expected an object with a `title` or a `body`")
+    issue, package = _issue(record), record.get("package")
+    address = record.get("html_url") or _name_in(event, issue) or record.get("url")
+    return SavedIssue(
+        issue=issue,
+        # Other tools' exports may mean something else by this key.
+        package=normalise(package) if isinstance(package, str) and is_package_name(package) else None,
+        address=address if isinstance(address, str) and address.isascii() else None,
+        is_event=event is not None,
+        is_open=str(record.get("state")).lower() not in ("closed", "merged") and not record.get("pull_request"),
+    )
+
+
+def _name_in(event: dict[str, Any] | None, issue: Issue) -> str | None:
+    repository = event and event.get("repository")
+    return f"{repository.get('full_name')}#{issue.number}" if isinstance(repository, dict) else None
+
+
+def _issue(record: dict[str, Any]) -> Issue:
     labels = record.get("labels") or ()
     if isinstance(labels, list):
         labels = [label.get("name") if isinstance(label, dict) else label for label in labels]

@@ -46,7 +46,8 @@ def mirror_of(github: "GitHub", repo: str, settings: "Settings", progress: Progr
         update_mirror(github, repo, folder, settings.source_mb)
         return folder, in_use
 
-    return Origin(lambda: fetched()[0], url.lower(), repo, url)
+    # A repository remembers a failed fetch too, which would otherwise be tried again for every issue.
+    return Origin(Repository(lambda: fetched()[0]).folder, url.lower(), repo, url)
 
 
 class LocalCheckout:

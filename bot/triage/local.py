@@ -1,7 +1,7 @@
 """Visits as the command line makes them: a source in, runs on this machine, reports out."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from bot.github.reference import IssueRef, is_repo_name, parse_reference
 from bot.policy.model import NO_SCRIPTS, Policy
 from bot.report import Report
-from bot.sources import read_issues
+from bot.sources import SavedIssue, read_saved
 from bot.sources.attachments import with_attachments
 from bot.triage.guidance import Guidance
 from bot.triage.visit import Visit
@@ -19,6 +19,7 @@ from repro_runner.result import Result, not_run
 
 if TYPE_CHECKING:
     from bot.github.client import GitHub
+    from bot.github.models import Thread
     from bot.settings import Settings
     from bot.triage.checkout import LocalCheckout, Origin
     from repro_runner.lab import Progress
@@ -26,11 +27,23 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
+class Tracker:
+    """What the issues of one repository, or of one file, have in common."""
+
+    policy: Policy
+    guidance: Guidance
+    repo: str | None
+    """Whose history to ask."""
+    origin: "Origin | None"
+    """Where the project's commits come from."""
+    published: str | None = None
+
+
+@dataclass(frozen=True)
 class Found:
     visit: Visit
     remote: "tuple[GitHub, IssueRef] | None" = None
     origin: "Origin | None" = None
-    """Where the project's commits come from."""
 
 
 @dataclass(frozen=True)
@@ -46,29 +59,36 @@ class LocalTriage:
     checkout: "LocalCheckout | None" = None
     releases_only: bool = False
     proposal: Proposal | None = None
+    _trackers: dict[tuple[str, str], Tracker] = field(default_factory=dict, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.repo is not None and not is_repo_name(self.repo):
+            raise TriageError(f"--repo takes OWNER/REPO, not {self.repo!r}")
 
     def issues(self, source: str) -> Iterator[Found | TriageError]:
         """Each issue in the source, and an error in place of each bad line."""
-        if self.repo is not None and not is_repo_name(self.repo):
-            raise TriageError(f"--repo takes OWNER/REPO, not {self.repo!r}")
         if reference := parse_reference(source):
             yield self._from_github(reference)
-            return
-        if source.startswith(("http://", "https://")):
+        elif source.startswith(("http://", "https://")):
             raise TriageError(f"{source} is not an issue's URL: expected https://HOST/OWNER/REPO/issues/NUMBER")
-        if self.post:
-            raise TriageError("--post needs an issue's URL or OWNER/REPO#NUMBER, not a file")
-        policy = self._local_policy() or Policy()
-        guidance, origin = self._guidance(policy), self.checkout.origin() if self.checkout else None
-        self._check_git_refs(origin)
-        for issue in read_issues(source):
-            if isinstance(issue, TriageError):
-                yield issue
-            else:
-                # Reading a file without running it touches no network.
-                whole = with_attachments(issue) if self.task else issue
-                visit = Visit.read(whole, policy, self.settings.home if self.repo else None, self.repo, guidance)
-                yield Found(visit, origin=origin)
+        elif self.post:
+            # The issue is read afresh, since it may have changed after the event.
+            yield from map(self._from_github, dict.fromkeys(map(_named_by_event, read_saved(source))))
+        else:
+            tracker = self.file_tracker
+            for saved in read_saved(source):
+                yield saved if isinstance(saved, TriageError) else self.read(self.completed(saved), tracker)
+
+    def completed(self, saved: SavedIssue) -> SavedIssue:
+        """With the scripts that it links to. Reading a file without running it touches no network."""
+        return saved.but(issue=with_attachments(saved.issue)) if self.task else saved
+
+    def read(self, saved: SavedIssue, tracker: Tracker) -> Found:
+        guidance, home = tracker.guidance, self.settings.home if tracker.repo else None
+        if not (guidance.package or tracker.policy.project.package):
+            guidance = guidance.but(package=saved.package)
+        visit = Visit.read(saved.issue, tracker.policy, home, tracker.repo, guidance, tracker.published)
+        return Found(visit, origin=tracker.origin)
 
     def job(self, visit: Visit) -> Job | Result:
         if self.task is None:
@@ -78,28 +98,37 @@ class LocalTriage:
             return job
         return not_run(NO_SCRIPTS) if visit.policy.run.who == "nobody" else job.but(task=self.task, device=self.device)
 
+    def whole_job(self, found: Found) -> Job | Result:
+        """With the project's commits."""
+        job, origin = self.job(found.visit), found.origin
+        if isinstance(job, Result):
+            return job.but(fix="cannot-tell") if self.proposal else job
+        source = found.visit.source(origin.key, self.repo or origin.repo) if origin else None
+        return job.but(source=source, proposal=self.proposal)
+
     def report(self, found: Found) -> Report:
-        visit, origin = found.visit, found.origin
-        result = self.job(visit)
+        result = self.whole_job(found)
         if isinstance(result, Job):
             from repro_runner.execute import execute
 
-            source = visit.source(origin.key, self.repo or origin.repo) if origin else None
-            job = result.but(source=source, proposal=self.proposal)
-            result = execute(job, self.lab, self.progress, origin.checkout if origin else None)
-        elif self.proposal:
-            result = result.but(fix="cannot-tell")
-        return visit.report(result, posting=self.post, asked=self.post, repository_url=origin.url if origin else None)
+            result = execute(result, self.lab, self.progress, found.origin.checkout if found.origin else None)
+        return self.report_on(found, result, asked=self.post)
+
+    def report_on(self, found: Found, result: Result, *, asked: bool) -> Report:
+        url = found.origin.url if found.origin else None
+        return found.visit.report(result, posting=self.post, asked=asked, repository_url=url)
 
     def publish(self, found: Found, report: Report) -> str:
         """Writes the report to its issue, and says what that came to."""
+        assert found.remote, "`issues` refuses to post to a file"
+        self.progress("Writing to the issue")
+        github, reference = found.remote
+        return self.publish_to(github, github.read_issue(reference), found.visit.policy, report)
+
+    def publish_to(self, github: "GitHub", thread: "Thread", policy: Policy, report: Report) -> str:
         from bot.github.writer import Writer
         from bot.triage.publishing import labels_to_apply, note_in_history, publish
 
-        assert found.remote, "`issues` refuses to post to a file"
-        self.progress("Writing to the issue")
-        (github, reference), policy = found.remote, found.visit.policy
-        thread = github.read_issue(reference)
         writer = Writer(github, thread.ref, dry_run=policy.mode == "dry-run")
         note_in_history(self.settings.home, thread, report, policy)
         posted = publish(writer, thread, policy, labels_to_apply(report), report.comment)
@@ -124,31 +153,49 @@ class LocalTriage:
 
         return open_lab(self.settings.home, load_settings(RunnerSettings))
 
-    def _from_github(self, reference: IssueRef) -> Found:
-        from bot.github.client import connect
+    @cached_property
+    def file_tracker(self) -> Tracker:
+        policy = self._local_policy() or Policy()
+        guidance, origin = self._guidance(policy), self.checkout.origin() if self.checkout else None
+        self._check_git_refs(origin)
+        return Tracker(policy, guidance, self.repo, origin)
+
+    def github_tracker(self, github: "GitHub", repo: str) -> Tracker:
+        """Made once for a command, so that the repository is fetched once."""
         from bot.policy.loading import POLICY_PATH, parse_policy
         from bot.policy.published import published_package
         from bot.triage.checkout import mirror_of
+
+        if (key := (github.transport.api_url, repo.lower())) not in self._trackers:
+            policy = self._local_policy() or parse_policy(github.read_file(repo, POLICY_PATH) or "")
+            guidance = self._guidance(policy)
+            published = None if guidance.package or policy.project.package else published_package(github, repo)
+            origin = None if self.releases_only else mirror_of(github, repo, self.settings, self.progress)
+            if self.checkout:
+                origin = self.checkout.origin(origin)
+            self._check_git_refs(origin)
+            self._trackers[key] = Tracker(policy, guidance, self.repo or repo, origin, published)
+        return self._trackers[key]
+
+    def connect(self, reference: IssueRef) -> "GitHub":
+        from bot.github.client import connect
 
         if self.post and self.repo and self.repo.lower() != reference.repo.lower():
             raise TriageError(
                 f"--post would show the issues and labels of {self.repo} in {reference.repo}: drop --repo"
             )
-        self.progress(f"Reading {reference}")
         github = connect(self.settings, reference)
         if self.post:
             github.login()  # A missing token should show before a long run, not after it.
+        return github
+
+    def _from_github(self, reference: IssueRef) -> Found:
+        github = self.connect(reference)
+        self.progress(f"Reading {reference}")
         thread = github.read_issue(reference)
-        policy = self._local_policy() or parse_policy(github.read_file(thread.ref.repo, POLICY_PATH) or "")
-        guidance = self._guidance(policy)
-        published = None if guidance.package or policy.project.package else published_package(github, thread.ref.repo)
-        issue, repo = with_attachments(thread.issue), self.repo or thread.ref.repo
-        visit = Visit.read(issue, policy, self.settings.home, repo, guidance, published)
-        origin = None if self.releases_only else mirror_of(github, thread.ref.repo, self.settings, self.progress)
-        if self.checkout:
-            origin = self.checkout.origin(origin)
-        self._check_git_refs(origin)
-        return Found(visit, (github, thread.ref), origin)
+        tracker = self.github_tracker(github, thread.ref.repo)
+        found = self.read(SavedIssue(issue=with_attachments(thread.issue)), tracker)
+        return replace(found, remote=(github, thread.ref))
 
     def _guidance(self, policy: Policy) -> Guidance:
         """A checkout says whose issue it is."""
@@ -170,3 +217,11 @@ class LocalTriage:
         from bot.policy.loading import read_policy
 
         return read_policy(self.config)
+
+
+def _named_by_event(saved: SavedIssue | TriageError) -> IssueRef:
+    if isinstance(saved, TriageError):
+        raise saved
+    if saved.is_event and (reference := parse_reference(saved.address or "")):
+        return reference
+    raise TriageError("--post needs an issue's URL, OWNER/REPO#NUMBER or an event's payload that names its repository")
