@@ -1,6 +1,6 @@
 """`triage backlog` beside the same replays in turn, beside its own second run, and at ten times the issues.
 
-    python benchmarks/backlog.py [--rounds 2] [--html FILE]
+    python benchmarks/backlog.py [--rounds 1] [--html FILE]
 
 It keeps to two cores. A replay already runs its two sides at once, so the gain is from all else: starting, reading,
 issues with one side, and the runs that follow one another. The cores that each way kept busy show how much is left.
@@ -26,6 +26,8 @@ import psutil
 ISSUES = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())["issue"]
 TRIAGE = Path(sys.executable).with_name("triage")
 AS_OF = "2026-12-20"
+# Each copy is run in full. With fewer issues, a second run would measure little but Python's start.
+COPIES = 2
 # Ten times the JAX runs would take too long, so memory is measured with runs of this beside their kept results.
 LIGHT = "```python\nprint('a line of a log\\n' * 2000)\nraise KeyError({0})\n```\n```\nKeyError: {0}\n```"
 
@@ -81,12 +83,13 @@ def peak_mb(home: Path, times: int) -> float:
 
 
 def measure(home: Path, rounds: int, html: Path | None) -> None:
-    source = write(home / "issues.jsonl", ISSUES)
-    singles = [("replay", write(home / f"{issue['number']}.json", [issue])) for issue in ISSUES]
     # This builds the environments, so that no way pays for them.
-    for issue, report in zip(ISSUES, reports("backlog", source, *(["--html", html] if html else [])), strict=True):
+    first = reports("backlog", write(home / "issues.jsonl", ISSUES), *(["--html", html] if html else []))
+    for issue, report in zip(ISSUES, first, strict=True):
         if report["group"] != issue["group"]:
             sys.exit(f"#{issue['number']} is in {report['group']}, not in {issue['group']}: {report['reason']}")
+    source = write(home / "copies.jsonl", ISSUES * COPIES)
+    singles = [("replay", write(home / f"{issue['number']}.json", [issue])) for issue in ISSUES] * COPIES
     ways = [singles, [("replay", source)], [("backlog", source, "--fresh")], [("backlog", source)]]
     # The ways take turns, so that a busy moment falls on all alike.
     costs = [[cost(*way) for way in ways] for _ in range(rounds)]
@@ -105,7 +108,7 @@ def measure(home: Path, rounds: int, html: Path | None) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--rounds", type=int, default=2)
+    parser.add_argument("--rounds", type=int, default=1)
     parser.add_argument("--html", type=Path, help="Where to keep the page of these issues.")
     options = parser.parse_args()
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])

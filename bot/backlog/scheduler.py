@@ -32,6 +32,7 @@ class Tally:
     queued: int = 0
     ran: int = 0
     faults: int = 0
+    without_history: bool = False
     started: float = 0
     """When the first run began."""
 
@@ -160,6 +161,7 @@ class Scheduler:
         report = self._triage.report_on(found, result, asked=saved.issue.number in self._asked)
         job, lab = self._triage.job(found.visit), self._triage.lab
         mismatch = find_mismatch(job, lab, device_for(job, lab)) if isinstance(job, Job) and not fault else None
+        self.tally.without_history |= bool(report.history_note) and not (report.similar or report.label_scores)
         report = report.but(group=group_of(report, mismatch))
         self._spool.add(Entry(position=position, saved=saved, report=report, fault=fault))
 

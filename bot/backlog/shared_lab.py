@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import date
+from subprocess import SubprocessError
 
 from classifiers.errors import TriageError
 from repro_runner.environments.smoke import SmokeError
@@ -88,4 +89,6 @@ def _is_a_fault(error: BaseException | None) -> bool:
         return False
     if isinstance(error, SmokeError):
         return str(error).endswith(" limit.")
-    return isinstance(error, NoIndexError | NoSandboxError | UvError | OSError) or _is_a_fault(error.__context__)
+    return isinstance(error, NoIndexError | NoSandboxError | UvError | OSError | SubprocessError) or _is_a_fault(
+        error.__context__
+    )

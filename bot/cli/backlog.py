@@ -97,11 +97,13 @@ def backlog(
             triage, listing, spool, complaints.add, fresh=fresh, asked=choice.numbers if choice else ()
         )
         is_whole = _go_through(scheduler, jobs or _cores(), progress)
-        _show(listing.name, spool, _caveats(scheduler.tally, is_whole), as_json, html, markdown, complaints)
-        if not is_whole:
-            # The sandboxes die with this process, whereas a plain exit would wait for each run to end.
+        try:
+            _show(listing.name, spool, _caveats(scheduler.tally, is_whole), as_json, html, markdown, complaints)
             sys.stdout.flush()
-            os._exit(_INTERRUPTED)
+        finally:
+            if not is_whole:
+                # The sandboxes die with this process, whereas a plain exit would wait for each run to end.
+                os._exit(_INTERRUPTED)
         if choice:
             _post(triage, listing, spool, choice, progress, complaints)
     if complaints.count:
@@ -151,9 +153,15 @@ def _go_through(scheduler: "Scheduler", cores: int, progress: ProgressLine) -> b
 
 
 def _caveats(tally: "Tally", is_whole: bool) -> list[str]:
-    stopped = f"Stopped early, with {tally.queued - tally.ran:,} left to replay. The same command goes on from here."
-    faults = f"A fault of this machine or the index spoilt {tally.faults:,}, which the next run will try again."
-    return [*([] if is_whole else [stopped]), *([faults] if tally.faults else [])]
+    caveats = []
+    if not is_whole:
+        left = tally.queued - tally.ran
+        caveats.append(f"Stopped early, with {left:,} left to replay. The same command goes on from here.")
+    if tally.faults:
+        caveats.append(f"A fault of this machine or the index spoilt {tally.faults:,}. The next run tries again.")
+    if tally.without_history:
+        caveats.append("No duplicates were looked for: that takes a history, which `triage train` makes.")
+    return caveats
 
 
 def _show(

@@ -15,7 +15,7 @@ from tests.support.tools import TRIAGE, require_program
 EXAMPLE = Path(__file__).parents[3] / "examples" / "running-any.md"
 PROMISED_FIELDS = {
     *("schema", "kind", "environment", "signatures", "repro", "runs", "verdict", "reason", "first_bad"),
-    *("first_fixed", "minimized", "labels", "label_scores", "similar", "comment"),
+    *("first_fixed", "minimized", "labels", "label_scores", "similar", "comment", "group"),
 }
 CRASH = (
     "Crash after jit\n\n```python\nimport ctypes\nimport jax\n\njax.jit(lambda x: x * 3)(2.0)\nctypes.string_at(0)\n```"
@@ -63,6 +63,14 @@ def test_a_bad_line_is_named_and_the_others_are_reported(tmp_path):
     assert [json.loads(line)["title"] for line in done.stdout.splitlines()] == ["A", "日本語"]
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert "line 2 is not valid JSON" in done.stderr
+
+
+def test_several_sources_are_reported_in_turn_and_a_bad_one_stops_nothing():
+    done = triage("replay", "-", "gone.md", EXAMPLE, "--json", "--no-run", text=CRASH)
+    first, second = map(json.loads, done.stdout.splitlines())
+    assert (first["title"], second["title"][:10], first["group"]) == ("Crash after jit", "jnp.cumsum", None)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert "gone.md cannot be read" in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """Publishing, through the command line's visit and the emulated GitHub."""
 
+import json
+
 import pytest
 
 from bot.github.client import connect
@@ -23,9 +25,9 @@ def post(emulator, issue, tmp_path, monkeypatch):
     for name, value in (emulator.variables() | {"TRIAGE_HOME": str(tmp_path)}).items():
         monkeypatch.setenv(name, value)
 
-    def post(verdict):
+    def post(verdict, source=issue.url):
         triage = LocalTriage(lambda step: None, post=True)
-        (found,) = triage.issues(issue.url)
+        (found,) = triage.issues(str(source))
         result = Result(verdict=verdict, reason=f"It is {verdict}.")
         return triage.publish(found, found.visit.report(result, posting=True))
 
@@ -39,6 +41,21 @@ def test_posting_again_writes_nothing_and_news_edits_the_comment(post, issue):
     (comment,) = issue.comments(by="maintainer")
     assert "It is fixed" in comment["body"]
     assert issue.labels() == {"triage: shape-mismatch", "triage: fixed in latest"}
+
+
+@pytest.mark.parametrize("dropped", ["html_url", "repository"])
+def test_an_events_payload_names_the_issue_to_post_to(post, issue, tmp_path, dropped):
+    fields = {name: value for name, value in issue.call("GET").items() if name != dropped} | {"body": "Outdated"}
+    payload = {"action": "opened", "issue": fields, "repository": {"full_name": issue.repo.name}} | {dropped: None}
+    (event := tmp_path / "event.json").write_text(json.dumps(payload))
+    assert post("reproduced", event).startswith("Posted: http")
+    assert "triage: shape-mismatch" in issue.labels()
+
+
+def test_a_saved_issue_is_not_posted_to(post, issue, tmp_path):
+    (saved := tmp_path / "issue.json").write_text(json.dumps(issue.call("GET")))
+    with pytest.raises(TriageError, match="an event's payload"):
+        post("reproduced", saved)
 
 
 def test_dry_run_does_not_write(post, issue, repo):
