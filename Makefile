@@ -17,7 +17,7 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Speed and memory, each beside its baseline. Use a quiet machine.
+# Speed and memory, each beside its baseline. Use a quiet machine. JAX names a clone of jax-ml/jax.
 benchmarks: .venv/installed-dev
 	@scripts/install-tools test
 	$(BIN)/python benchmarks/sandbox.py
@@ -25,6 +25,7 @@ benchmarks: .venv/installed-dev
 	$(BIN)/python benchmarks/reading.py
 	$(BIN)/python benchmarks/service.py
 	$(BIN)/python benchmarks/timing.py
+	$(BIN)/python benchmarks/bisection.py $(if $(JAX),--jax $(JAX))
 
 # Rewrites the pages and the schema that come from the source.
 docs: .venv/installed

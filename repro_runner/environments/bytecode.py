@@ -14,13 +14,13 @@ def site_packages(venv: Path) -> Path | None:
 
 
 def adopt_bytecode(outbox: Path, destination: Path) -> None:
-    """Moves in what the smoke test compiled. It wrote to a folder of its own, never to the environment."""
+    """Moves in what the smoke test compiled. It never writes to the environment itself."""
     for folder, _, names in os.walk(outbox):
         target = destination / Path(folder).relative_to(outbox)
         if target.resolve().is_relative_to(destination.resolve()):
             target.mkdir(exist_ok=True)
             for file in (Path(folder, name) for name in names):
-                if file.match("*.cpython-*.pyc") and file.is_file() and not file.is_symlink():
+                if file.match("*.cpython-*.pyc"):
                     file.replace(target / file.name)
 
 

@@ -26,7 +26,7 @@ class Sandbox:
     def run(self, runtime: Runtime, request: RunRequest, outbox: Path | None = None) -> Execution:
         with (
             self._turn(request) as cards,
-            closing(Session(View(runtime, request, cards, self._private, outbox))) as session,
+            closing(Session(View(runtime, request, cards, self._private), outbox=outbox)) as session,
         ):
             return session.run(request.script, request.limits.run_seconds)
 

@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import Any
 
 from repro_runner.lab import Execution
@@ -25,9 +26,9 @@ BOOT = f"import sys; sys.path[:] = [*filter(None, sys.path), '{TOOLS}']; from in
 
 
 class Session:
-    def __init__(self, view: View, preload: Sequence[str] = ()) -> None:
-        """Raises NoSandboxError."""
-        self._reusable = True
+    def __init__(self, view: View, preload: Sequence[str] = (), outbox: Path | None = None) -> None:
+        """`outbox` gets a copy of what a script leaves in the sandbox's. Raises NoSandboxError."""
+        self._reusable, self._outbox = True, outbox
         with ExitStack() as stack:
             self._complaints = stack.enter_context(tempfile.TemporaryFile())
             self._channel, theirs = socket.socketpair()
@@ -41,6 +42,7 @@ class Session:
                 "limits": dict(request.limits),
                 "gpu": bool(view.cards),
                 "collect": request.collect,
+                "outbox": outbox is not None,
                 "preload": [*preload],
             }
             try:
@@ -62,7 +64,7 @@ class Session:
             record = self._ask(
                 {"script": str(script), "seconds": float(seconds), "fork": fork}, seconds + GRACE_SECONDS
             )
-        except OSError as error:
+        except (ConnectionError, TimeoutError) as error:
             # Nothing in the sandbox can kill the supervisor, which leaves the host's out-of-memory killer.
             self._process.kill()
             timed_out = isinstance(error, TimeoutError)
@@ -94,10 +96,25 @@ class Session:
     def _ask(self, message: dict[str, Any], seconds: float) -> dict[str, Any]:
         self._channel.settimeout(seconds)
         self._channel.sendall(marshal.dumps(message, MARSHAL_VERSION))
+        while "file" in (reply := self._reply()):
+            self._receive(reply["file"], reply["size"])
+        return reply
+
+    def _reply(self) -> dict[str, Any]:
         line = self._replies.readline()
         if not line.endswith(b"\n"):
             raise ConnectionResetError
         return dict(ast.literal_eval(line.decode()))
+
+    def _receive(self, name: str, size: int) -> None:
+        content = self._replies.read(size)
+        if (
+            self._outbox
+            and len(content) == size
+            and (self._outbox / name).resolve().is_relative_to(self._outbox.resolve())
+        ):
+            (self._outbox / name).parent.mkdir(parents=True, exist_ok=True)
+            (self._outbox / name).write_bytes(content)
 
     def _stop(self) -> None:
         """Returns once every process has gone: bubblewrap outlives process 1, which outlives the rest."""

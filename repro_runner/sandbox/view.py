@@ -17,7 +17,6 @@ from repro_runner.sandbox.inside.capture import LOADER_LOG
 
 HERE = Path(__file__).parent
 TOOLS = Path("/sandbox")
-OUTBOX = Path("/outbox")
 
 # Compilers are here because torch.compile and Triton call them. /usr/src, /usr/local and the rest of /etc are not.
 SYSTEM = (
@@ -47,8 +46,6 @@ class View:
     cards: Sequence[Card]
     private: Sequence[Path]
     """Host folders that stay hidden even where they lie inside something that is shown."""
-    outbox: Path | None = None
-    """A host folder to write to. Only for scripts of our own."""
 
     def arguments(self, can_size: bool) -> list[str]:
         # The supervisor enforces the disk limit. This only backs it up, so that a script never sees a full disk.
@@ -63,8 +60,6 @@ class View:
             words += ["--dev-bind", node, node]
         for inside, is_folder in dict(self._hidden(mounts)).items():
             words += ["--tmpfs", inside, "--remount-ro", inside] if is_folder else ["--ro-bind", os.devnull, inside]
-        if self.outbox:
-            words += ["--bind", self.outbox, OUTBOX]
         return [*map(str, words), "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/tmp"]
 
     def variables(self) -> dict[str, str]:

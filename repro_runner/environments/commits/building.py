@@ -90,12 +90,11 @@ class Builds:
             "tag": tag[0],
             "is_tagged": tag[1],
             "time": entry.time.isoformat(),
-            "most_bytes": most_bytes,
             "asks": False,
         }
         source = self.store.lay_out(self.store.fetch(self.repository, files_of(self.repository, entry.sha), most_bytes))
-        with tempfile.NamedTemporaryFile(dir=self.store.folder / "trees") as archive:
-            attempt = _Attempt(self, python, entry.day, source, Path(archive.name), progress)
+        with tempfile.TemporaryDirectory(dir=self.store.folder / "trees") as outbox:
+            attempt = _Attempt(self, python, entry.day, source, Path(outbox), progress)
             execution = attempt.run(order, requires)
             # Few backends ask for more than the project lists, and asking takes as long as a small build.
             if execution.exit_code and (more := _asked_for(attempt.run(order | {"asks": True}, requires))):

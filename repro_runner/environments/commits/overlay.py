@@ -7,8 +7,8 @@ from pathlib import Path
 
 from repro_runner.environments.smoke import LIMITS
 from repro_runner.lab import RunRequest, Runtime
+from repro_runner.sandbox.inside.capture import OUTBOX
 from repro_runner.sandbox.sandbox import Sandbox
-from repro_runner.sandbox.view import OUTBOX
 from repro_runner.source.store import Store
 from repro_runner.source.tree import Files
 

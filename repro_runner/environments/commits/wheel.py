@@ -1,6 +1,5 @@
 """What a build made: a stranger's archive, read within limits and never installed by a tool."""
 
-import io
 import re
 import zipfile
 import zlib
@@ -56,9 +55,9 @@ class Wheel:
         return path
 
 
-def read_wheel(archive: Path, store: Store, most_bytes: int) -> Wheel:
+def read_wheel(folder: Path, store: Store, most_bytes: int) -> Wheel:
     try:
-        with zipfile.ZipFile(archive) as wheel:
+        with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
             members = [each for each in wheel.infolist() if is_plain(each.filename)]
             if len(members) > MOST_FILES or sum(each.file_size for each in members) > most_bytes:
                 raise BuildError(f"Its wheel holds more than {most_bytes >> 20} MB, or too many files.")
@@ -68,7 +67,7 @@ def read_wheel(archive: Path, store: Store, most_bytes: int) -> Wheel:
                 )
                 for each in members
             }
-            metadata = BytesHeaderParser().parse(io.BytesIO(wheel.read(next(filter(_METADATA.fullmatch, files)))))
+            metadata = BytesHeaderParser().parsebytes(wheel.read(next(filter(_METADATA.fullmatch, files))))
         requires = map(str, metadata.get_all("Requires-Dist", []))
         extras = (normalise(str(each)) for each in metadata.get_all("Provides-Extra", []))
         return Wheel(

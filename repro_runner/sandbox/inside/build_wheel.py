@@ -5,26 +5,24 @@ from __future__ import annotations
 import importlib
 import json
 import os
-import resource
 import shutil
 import subprocess
 import sys
 from typing import Any
 
-SOURCE, COPY, WHEELS, OUTBOX = "/source", "/tmp/source", "/tmp/wheels", "/outbox"
+from .capture import OUTBOX
+
+SOURCE, COPY = "/source", "/tmp/source"
 NEEDS = "The build asks for: "
 
 
 def main(order: dict[str, Any]) -> None:
-    # The outbox is one file of the host's, so this bounds what a build can leave there.
-    resource.setrlimit(resource.RLIMIT_FSIZE, (order["most_bytes"],) * 2)
     shutil.copytree(SOURCE, COPY)
     subprocess.run(["chmod", "-R", "u+w", COPY], check=True)
     os.chdir(COPY)
     _make_history(order)
     os.chdir(order["folder"] or ".")
     os.environ.update(order["variables"])
-    os.mkdir(WHEELS)
     sys.path[:0] = map(os.path.abspath, order["backend_path"])
     module, _, attribute = order["backend"].partition(":")
     backend: Any = importlib.import_module(module)
@@ -33,9 +31,8 @@ def main(order: dict[str, Any]) -> None:
     if order["asks"]:
         hook: Any = getattr(backend, "get_requires_for_build_wheel", lambda settings: [])
         print(f"\n{NEEDS}{json.dumps(list(hook(order['settings'])))}")
-        return
-    wheel = backend.build_wheel(WHEELS, order["settings"])
-    shutil.copyfile(os.path.join(WHEELS, wheel), OUTBOX)
+    else:
+        backend.build_wheel(OUTBOX, order["settings"])
 
 
 def _make_history(order: dict[str, Any]) -> None:

@@ -9,6 +9,7 @@ from .usage import SCRATCH
 
 COLLECTED_FILES = 50
 COLLECTED_BYTES = 512 * 1024
+OUTBOX = "/tmp/outbox"
 LOADER_LOG = "/tmp/.loader"
 
 
@@ -59,6 +60,17 @@ def collect(pattern: str) -> dict[str, str]:
                     files[name] = content.decode(errors="replace")
                     room -= len(content)
     return files
+
+
+def outbox(most_bytes: int) -> list[tuple[str, int]]:
+    """The name and size of each plain file in the outbox. A sparse one is larger than the room that it took."""
+    found = []
+    for folder, _, names in os.walk(OUTBOX) if not os.path.islink(OUTBOX) else ():
+        for path in (os.path.join(folder, name) for name in names):
+            if os.path.isfile(path) and not os.path.islink(path) and os.access(path, os.R_OK):
+                most_bytes -= os.path.getsize(path) + 4096
+                found += [(os.path.relpath(path, OUTBOX), os.path.getsize(path))] if most_bytes >= 0 else []
+    return found
 
 
 def loader_log() -> str:

@@ -55,10 +55,16 @@ def main() -> None:
 
         can_fork = preload(setup["preload"])
     original = capture.scratch_entries()
+    if setup["outbox"]:
+        os.mkdir(capture.OUTBOX)
     reply({})
     while requests.peek(1):
         request = marshal.load(requests)
         record = _run(setup, request["script"], request["seconds"], can_fork and request["fork"])
+        for name, size in capture.outbox(setup["limits"]["disk_mb"] << 20) if setup["outbox"] else ():
+            reply({"file": name, "size": size})
+            with open(os.path.join(capture.OUTBOX, name), "rb") as file:
+                replies.writelines(iter(lambda: file.read(1 << 20), b""))
         reply({**record, "reusable": capture.restore_scratch(original)})
     os._exit(0)
 

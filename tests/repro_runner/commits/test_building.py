@@ -148,7 +148,7 @@ open("widget/__init__.py", "w").write(f"seen = {{seen}}")
 @pytest.mark.parametrize(
     ("backend", "cause"),
     [
-        ("open('/outbox', 'w').write('x' * 2**22)", "File too large"),
+        ("open('/tmp/outbox/big', 'w').write('x' * 2**22)", "the disk limit"),
         ("import time; time.sleep(60)", "the time limit"),
         (BACKEND.replace("return", "open(folder + '/widget.whl', 'w').close(); return"), "no valid wheel"),
         (BACKEND.replace("Name: widget", "Name: other"), "It builds other, not widget"),

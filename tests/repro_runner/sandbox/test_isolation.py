@@ -149,3 +149,20 @@ lab.run(built, RunRequest("import os; os.execlp('sleep', 'sleep', '{mark}')", "c
         wait_until(lambda: sleepers(mark))
         runner.kill()
     wait_until(lambda: not sleepers(mark), seconds=30)
+
+
+def test_only_plain_files_within_the_limit_come_out_of_the_outbox(installed_lab, plain, tmp_path):
+    script = """
+import os
+os.makedirs("outbox/deep")
+open("outbox/deep/kept", "wb").write(b"a\\0\\n" * 10**6)
+os.symlink("/etc/passwd", "outbox/link")
+os.symlink("/etc", "outbox/folder")
+os.mkfifo("outbox/pipe")
+os.makedirs("outbox/deep/last")
+open("outbox/deep/last/sparse", "w").truncate(2**28)
+"""
+    request = RunRequest(script, "cpu", Limits(run_seconds=60, memory_mb=500, disk_mb=8))
+    assert installed_lab.sandbox.run(plain.runtime, request, tmp_path).exit_code == 0
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["deep", "kept"]
+    assert (tmp_path / "deep" / "kept").read_bytes() == b"a\0\n" * 10**6

@@ -36,6 +36,19 @@ def test_one_change_is_found_in_logarithmic_time_and_confirmed(bad, good):
     assert asked.count(bad) == (2 if bad else 0)
 
 
+@given(st.integers(0, 700), st.integers(1, 700), st.integers(1, 3))
+def test_between_two_known_ends_more_lanes_take_fewer_rounds(bad, good, width):
+    rounds = []
+    edge = find_edge(bad + good, lambda at: at <= bad, is_bracketed=True, width=lambda: width, narrowed=rounds.append)
+    assert edge == Edge(bad, bad + 1)
+    assert (width + 1) ** (len(rounds) - 1) < bad + good
+
+
+@given(st.booleans(), st.integers(1, 50))
+def test_an_end_that_was_only_taken_on_trust_is_no_edge(answer, last):
+    assert not find_edge(last, lambda position: answer, is_bracketed=True).is_exact
+
+
 @given(st.integers(0, 40), st.integers(1, 100))
 def test_a_missing_api_ends_the_search_without_an_answer(bad, missing):
     edge, asked = search([True] * (bad + 1) + [None] * missing)
