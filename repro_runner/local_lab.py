@@ -108,6 +108,8 @@ class LocalLab:
         commits = self._commits
         if not commits or package != commits.package or not self.builder.catalog.oldest(package):
             return None
+        if self.settings.index_url == "none":
+            return None if any(package in it.versions for it in (*self.builder.declared, self.builder.own)) else commits
         with suppress(NoIndexError):
             return None if self.builder.index.wheels(package, None) else commits
         return None

@@ -44,7 +44,7 @@ class Project:
         return Visit.read(issue, Policy(), guidance=read_guidance("widget", script, refs))
 
     def lab(self, **settings):
-        return make_lab(self.home, index_url=self.index.url, **settings)
+        return make_lab(self.home, **{"index_url": self.index.url, **settings})
 
     def triage(self, body, *, task="replay", limits=Limits(), settings=None, **fields):  # noqa: B008
         visit = self.visit(body, **fields)

@@ -25,7 +25,7 @@ from repro_runner.environments.records import digest
 from repro_runner.environments.smoke import SmokeError, Subject, smoke_test
 from repro_runner.environments.uv import ConflictError
 from repro_runner.job import Job, Source
-from repro_runner.lab import BuildError, BuiltEnvironment, EnvironmentSpec, Progress, Runtime
+from repro_runner.lab import BuildError, BuiltEnvironment, EnvironmentSpec, NoIndexError, Progress, Runtime
 from repro_runner.locks import once
 from repro_runner.sandbox.sandbox import Sandbox
 from repro_runner.source.repository import Entry, Repository
@@ -113,6 +113,10 @@ class CommitBuilder:
                 for versions in self._dependencies.choices(wheel, python, wanted, selection, days):
                     runtime = self._dependencies.runtime(python, versions, wanted, progress)
                     yield wheel.files, {"python": python.version, **versions, **own}, runtime
+                return
+            except NoIndexError:
+                match = self._dependencies.installed([*wheel.requires, *selection.imported[1:]])
+                yield wheel.files, match.versions | own, match.runtime
                 return
             except ConflictError as error:
                 conflict = conflict or error

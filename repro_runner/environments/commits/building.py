@@ -25,7 +25,7 @@ from repro_runner.source.repository import Entry, Repository
 from repro_runner.source.store import Folder, Store
 from repro_runner.source.tree import files_of
 
-_LEGACY = {"requires": ["setuptools", "wheel"], "build-backend": "setuptools.build_meta:__legacy__"}
+_LEGACY = {"requires": ["setuptools"], "build-backend": "setuptools.build_meta:__legacy__"}
 _SCRIPT = "import sys; sys.path.append({tools!r})\nfrom inside.build_wheel import main\nsys.path.pop(); main({order!r})"
 # A failure may be the machine's, and a project that outgrows the limits does so at every commit.
 _FAILURE_SECONDS = 24 * 3600

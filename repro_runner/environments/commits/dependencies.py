@@ -1,7 +1,7 @@
 """Everything around a commit: the wheels that its build needs, and those that it runs on."""
 
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
@@ -12,13 +12,14 @@ from packaging.version import Version
 from classifiers.projects.registry import all_projects, normalise, project_named
 from repro_runner.environments.builder import MOUNT, Builder
 from repro_runner.environments.catalog import Selection
-from repro_runner.environments.commits.wheel import Wheel
+from repro_runner.environments.commits.wheel import Wheel, applying, are_met
 from repro_runner.environments.cuda import CudaChoice
 from repro_runner.environments.interpreters import Interpreter
 from repro_runner.environments.pins import is_same, read_pins
+from repro_runner.environments.ready_made import ReadyMade
 from repro_runner.environments.smoke import SmokeError, Subject, smoke_test
 from repro_runner.environments.uv import ConflictError
-from repro_runner.lab import EnvironmentSpec, Progress, Runtime
+from repro_runner.lab import BuildError, EnvironmentSpec, NoIndexError, Progress, Runtime
 from repro_runner.sandbox.sandbox import Sandbox
 
 
@@ -36,8 +37,18 @@ class Dependencies:
                 versions = self._resolve(python, requires, day)
             except ConflictError:
                 versions = self._resolve(python, requires, None)
+            except NoIndexError:
+                return self.installed(requires).runtime
         stored = self.builder.environments.obtain(python, versions, progress, "the build's tools", is_trusted=False)
         return self.builder.runtime_of(python, stored)
+
+    def installed(self, requires: Iterable[str]) -> ReadyMade:
+        """For a runner with no index."""
+        needs = list(requires)
+        for each in (*self.builder.declared, self.builder.own):
+            if are_met(needs, each.versions):
+                return each
+        raise BuildError(f"This runner uses no package index, and no environment has {', '.join(needs)[:200]}.")
 
     def choices(
         self,
@@ -86,7 +97,10 @@ class Dependencies:
         extra = own.cuda.get(cuda.flavour_of(own, Version(wheel.version).base_version) or "", {}).get("extra")
         requirements = [f"{own.name}{f'[{extra}]' if extra else ''} @ {stub.as_uri()}", *(cuda.caps if extra else ())]
         requirements += [name for each in others for name in (each.name, *each.companions, *each.undeclared)]
-        for project in (*others, *(project_named(normalise(each.name)) for each in wheel.needs(python.version))):
+        for project in (
+            *others,
+            *(project_named(normalise(each.name)) for each in applying(wheel.requires, python.version)),
+        ):
             if flavour := next((each for each in cuda.flavours if each in project.cuda), None):
                 requirements += cuda.requirements(project, flavour)
         return [*requirements, *own.undeclared]

@@ -33,16 +33,8 @@ class Wheel:
     def runs_on(self, python: str) -> bool:
         return python in SpecifierSet(self.requires_python)
 
-    def needs(self, python: str) -> list[Requirement]:
-        """What it needs with no extra."""
-        facts = {"python_version": python.rpartition(".")[0], "python_full_version": python, "extra": ""}
-        return [each for each in map(Requirement, self.requires) if not each.marker or each.marker.evaluate(facts)]
-
     def accepts(self, versions: Mapping[str, str]) -> bool:
-        return self.runs_on(versions["python"]) and all(
-            (version := versions.get(normalise(each.name))) and each.specifier.contains(version, prereleases=True)
-            for each in self.needs(versions["python"])
-        )
+        return self.runs_on(versions["python"]) and are_met(self.requires, versions)
 
     def write_stub(self, folder: Path) -> Path:
         """A wheel of nothing but the checked requirements, for the resolver to read on the host."""
@@ -53,6 +45,19 @@ class Wheel:
         with zipfile.ZipFile(path := folder / f"{stem}-py3-none-any.whl", "w") as stub:
             stub.writestr(f"{stem}.dist-info/METADATA", "\n".join(metadata))
         return path
+
+
+def applying(requires: Iterable[str], python: str) -> list[Requirement]:
+    """Those that hold for this Python, with no extra."""
+    facts = {"python_version": python.rpartition(".")[0], "python_full_version": python, "extra": ""}
+    return [each for each in map(Requirement, requires) if not each.marker or each.marker.evaluate(facts)]
+
+
+def are_met(requires: Iterable[str], versions: Mapping[str, str]) -> bool:
+    return all(
+        (version := versions.get(normalise(each.name))) and each.specifier.contains(version, prereleases=True)
+        for each in applying(requires, versions["python"])
+    )
 
 
 def read_wheel(folder: Path, store: Store, most_bytes: int) -> Wheel:

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from tests.support.project import RAISES, WORKS, fenced, report
+from tests.support.repository import PYPROJECT
 from tests.support.wheel_index import serve_wheels
 
 
@@ -197,3 +198,12 @@ def test_an_operators_environment_stands_for_main(project, tmp_path):
     (packages / "widget-1.1.dev0.dist-info").mkdir()
     result = project.triage(settings={"main": {"widget": str(tmp_path / "venv/bin/python")}})
     assert result.reason == "Reproduced on widget at the nightly build (1.1.dev0), though 1.0 passes."
+
+
+def test_with_no_index_a_project_is_built_and_run_on_what_is_installed(project):
+    files = {"needs.txt": "packaging", "pyproject.toml": PYPROJECT.replace("[]", '["pyyaml"]')}
+    project.repository.commit(f"import packaging\n{RAISES}", tag="v1.0", files=files)
+    project.repository.commit(WORKS, files={"needs.txt": "absent"})
+    result = project.triage(settings={"index_url": "none"})
+    assert (result.verdict, project.index.requests) == ("reproduced", [])
+    assert result.notes[-1].endswith("This runner uses no package index, and no environment has absent.")
