@@ -97,6 +97,8 @@ def backlog(
             triage, listing, spool, complaints.add, fresh=fresh, asked=choice.numbers if choice else ()
         )
         is_whole = _go_through(scheduler, jobs or _cores(), progress)
+        if complaints.count and not scheduler.tally.listed:
+            raise typer.Exit(1)  # An empty page would replace the last good one.
         try:
             _show(listing.name, spool, _caveats(scheduler.tally, is_whole), as_json, html, markdown, complaints)
             sys.stdout.flush()

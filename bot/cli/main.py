@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import io
 import sys
 from collections.abc import Iterable
 from typing import NoReturn
@@ -54,6 +55,9 @@ def build_app(modules: Iterable[str]) -> typer.Typer:
 
 def main() -> None:
     arguments = sys.argv[1:] or ["--help"]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A title can hold what the terminal's encoding lacks.
+        sys.stdout.reconfigure(errors="replace")
     chosen = COMMANDS.get(arguments[0])
     # Start-up makes many objects and no garbage, so collecting at the usual pace, and again at exit, is wasted.
     gc.set_threshold(50_000)

@@ -102,6 +102,11 @@ def test_a_bad_line_or_an_issue_that_trips_us_stops_nothing(project, triage, sav
     assert "broke off" in done.reports[0]["reason"]
 
 
+def test_a_file_with_no_good_line_leaves_the_last_page(triage, save, tmp_path):
+    (page := tmp_path / "page.html").write_text("Yesterday's")
+    assert (triage("backlog", save({"body": 7}), "--html", page).status, page.read_text()) == (1, "Yesterday's")
+
+
 def test_ctrl_c_shows_and_keeps_what_is_done_and_ends_the_runs(project, triage, save, tmp_path):
     project.release(RAISES)
     source, page = save(report(), report("import time, widget\ntime.sleep(999)\nwidget.work()")), tmp_path / "page.html"

@@ -57,6 +57,11 @@ def test_the_readable_report_passes_no_control_codes_to_the_terminal():
     assert not {"\x1b", "\x07"} & set(done.stdout)
 
 
+@pytest.mark.parametrize("command", ["replay", "backlog"])
+def test_a_title_that_the_terminal_cannot_show_is_no_error(command):
+    assert "Crash ???" in triage(command, "-", "--no-run", text="Crash 日本語\n\nOh.", PYTHONIOENCODING="ascii").stdout
+
+
 def test_a_bad_line_is_named_and_the_others_are_reported(tmp_path):
     (path := tmp_path / "all.jsonl").write_text('{"title": "A", "body": null}\n{oops\n{"title": "日本語"}\n')
     done = triage("replay", path, "--json", "--no-run", PYTHONIOENCODING="ascii")
