@@ -65,7 +65,13 @@ def _apply(home: Path, repo: str, github: "GitHub", issues: "list[OpenIssue]") -
         sure = len(chosen_labels(issues, "y"))
         progress.say(f"y adds the labels marked `apply`, to {sure} of {repo}'s issues. A label's name adds just that.")
         progress.say("An issue's number adds all of its labels, also those marked `suggest`. Put commas between.")
-        if not (chosen := chosen_labels(issues, progress.ask("Add which? [y/N/names/numbers]"))):
+        try:
+            chosen = chosen_labels(issues, progress.ask("Add which? [y/N/names/numbers]"))
+        except TriageError as error:
+            # Scripts decline with any word, and expect status 0.
+            progress.say(str(error))
+            chosen = {}
+        if not chosen:
             progress.say("Nothing was changed.")
             return
         github, changed = paced(github, progress), 0

@@ -59,9 +59,9 @@ def chosen_labels(issues: Sequence[OpenIssue], answer: str) -> dict[int, list[st
         elif re.fullmatch(r"(#?[0-9]{1,10}\b *)+", part):
             numbers.update(map(int, re.findall("[0-9]+", part)))
         else:
-            raise TriageError(f"{part[:60]!r} is not y, n, a listed label or an issue's number. Nothing was changed.")
+            raise TriageError(f"{part[:60]!r} is not y, n, a listed label or an issue's number.")
     if unknown := numbers - {issue.number for issue in issues}:
-        raise TriageError(f"#{min(unknown)} has no label listed. Nothing was changed.")
+        raise TriageError(f"#{min(unknown)} has no label listed.")
     chosen: dict[int, list[str]] = {}
     for issue in issues:
         for label in issue.labels:

@@ -69,6 +69,7 @@ def test_suggest_lists_the_backlog_and_applies_only_when_told(project):
 
     declined = project.run("suggest", name, "--apply")
     assert re.search(rf"#{unlabelled.number} .*{SHARDING}", declined.stdout)
+    assert "'later' is not y" in project.run("suggest", name, "--apply", answer="later\n").stderr
     assert unlabelled.labels() == set()
     project.run("suggest", name, "--apply", answer="y\n")
     assert (unlabelled.labels(), repeated.labels()) == ({SHARDING}, set())
