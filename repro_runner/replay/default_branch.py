@@ -1,11 +1,17 @@
 """Runs the project's default branch beside its releases, and says what that does to the verdict."""
 
+from copy import copy
 from dataclasses import dataclass, replace
 
 from packaging.version import Version
 
-from repro_runner.context import Context
+from repro_runner.checks.text.lines import error_line
+from repro_runner.context import Context, EnvironmentRun
 from repro_runner.lab import BuildError, BuiltEnvironment, NoBuildError, NoIndexError, SourceError
+from repro_runner.replay import slowdown
+from repro_runner.replay.conclusion import conclude, is_ahead
+from repro_runner.replay.evidence import Evidence
+from repro_runner.replay.settling import settle
 from repro_runner.replay.sides import releases_of
 from repro_runner.replay.start import Main, Start
 from repro_runner.result import Run
@@ -24,7 +30,59 @@ class Seen:
     """Its failure may not be the reported one."""
 
 
-def build_main(context: Context, newest: BuiltEnvironment, notes: list[str]) -> Main | None:
+def try_main(context: Context, evidence: Evidence) -> Seen | None:
+    if not (main := _main(context, evidence)):
+        return None
+    newest, run = _newest(context, evidence), context.run(main.built, "main")
+    is_cure = main.is_current and newest.outcome != "passed" and _cures(context, evidence, newest, run)
+    if not is_cure and any(side.outcome == "same-failure" for side in evidence.sides):
+        # A failure that comes and goes must get its chance there too.
+        context.repeat(run, evidence.sides[0].record.attempts, while_it_passes=True)
+    is_doubtful = bool(
+        evidence.is_only_as_quoted
+        or evidence.rounding_cure
+        or newest.outcome == "same-failure"
+        or context.check.is_loose_match(run.execution)
+    )
+    shows = error_line(run.execution)[:200] if run.judgement.is_error else None
+    return Seen(main, run.record.but(shows=shows), is_cure, is_doubtful)
+
+
+def timed_with_main(context: Context, evidence: Evidence, first: EnvironmentRun) -> Start:
+    main = _main(context, evidence)
+    start = slowdown.replay(context, evidence, first)
+    if not main or not isinstance(start, slowdown.TimedStart):
+        return start
+    run = start.rerun(main.built, "main")
+    still_slow = all(each.outcome == "same-failure" for each in start.result.runs if each.role == "latest")
+    return with_main(start, Seen(main, run, is_cure=still_slow and run.outcome == "passed"))
+
+
+def _main(context: Context, evidence: Evidence) -> Main | None:
+    if context.job.proposal or context.is_out_of_time:
+        return None
+    return _build_main(context, _newest(context, evidence).built, evidence.notes)
+
+
+def _newest(context: Context, evidence: Evidence) -> EnvironmentRun:
+    """The reporter's own commit may be newer than any release."""
+    first, last = evidence.sides[0], evidence.sides[-1]
+    return first if first.built.commit and first.built.ref and is_ahead(context, last) else last
+
+
+def _cures(context: Context, evidence: Evidence, before: EnvironmentRun, after: EnvironmentRun) -> bool:
+    """Puts two runs to the test that a fixed release must pass, and keeps what that teaches only if they do."""
+    if after.outcome == "same-failure" and (after.judgement.is_error or before.outcome != "same-failure"):
+        return False
+    symptom, trial = context.check.symptom, copy(context)
+    pair = Evidence(evidence.mismatch, before, after, unlike_reported=evidence.unlike_reported)
+    settle(trial, pair, before)
+    is_cure = conclude(trial, pair).verdict == "fixed"
+    context.learn(trial.check.symptom if is_cure else symptom, *evidence.sides, after)
+    return is_cure
+
+
+def _build_main(context: Context, newest: BuiltEnvironment, notes: list[str]) -> Main | None:
     """None where there is none besides `newest`, or with a note where it could not be tried."""
     name = "The default branch"
     try:

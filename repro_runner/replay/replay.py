@@ -1,24 +1,23 @@
 """Replays a report: its script on the reported versions and on the latest, with the controls that the answer needs."""
 
 from contextlib import suppress
-from copy import copy
 from dataclasses import replace
 from functools import partial
 
 from classifiers.failures.logs import missing_module
 from repro_runner.checks.judgement import Event
-from repro_runner.checks.text.lines import error_line
 from repro_runner.context import Context, EnvironmentRun
 from repro_runner.job import Job
 from repro_runner.lab import BuildError, BuiltEnvironment, NoIndexError, NoSandboxError
-from repro_runner.replay import citing, comparison, controls, libraries, other_releases, repeats, slowdown
-from repro_runner.replay.conclusion import conclude, is_ahead
-from repro_runner.replay.default_branch import Seen, build_main, with_main
+from repro_runner.replay import comparison, other_releases, repeats, slowdown
+from repro_runner.replay.conclusion import conclude
+from repro_runner.replay.default_branch import timed_with_main, try_main, with_main
 from repro_runner.replay.evidence import Evidence
 from repro_runner.replay.hardware import find_mismatch, other_card
 from repro_runner.replay.repairs import lacks_a_name, on_several_devices, repaired_jobs
+from repro_runner.replay.settling import settle
 from repro_runner.replay.sides import build_sides
-from repro_runner.replay.start import Main, Start, with_script
+from repro_runner.replay.start import Start, with_script
 from repro_runner.result import FRAGMENT, Result, Role, not_run
 from repro_runner.revisions import dating_packages, states_version
 
@@ -68,10 +67,10 @@ def _replay_script(context: Context, original: Job) -> Start | Result:
                 verdict="inconclusive", reason=f"The script never calls {name}, so it shows nothing about it."
             )
         if context.check.symptom.slowdown and evidence.reported and first.judgement.event is Event.COST:
-            timed = _timed(context, evidence, first)
+            timed = timed_with_main(context, evidence, first)
             return replace(timed, result=with_script(timed.result, context.job, original))
         _go_further(context, evidence)
-        seen = _try_main(context, evidence)
+        seen = try_main(context, evidence)
         other_releases.try_git_refs(context, evidence)
     except NoSandboxError as error:
         return not_run(str(error))
@@ -82,58 +81,6 @@ def _replay_script(context: Context, original: Job) -> Start | Result:
     result = with_script(conclude(context, evidence), context.job, original)
     cured = evidence.cured.built if evidence.cured else None
     return with_main(Start.after(context, result, [side.built for side in evidence.sides], cured), seen)
-
-
-def _timed(context: Context, evidence: Evidence, first: EnvironmentRun) -> Start:
-    main = _main(context, evidence)
-    start = slowdown.replay(context, evidence, first)
-    if not main or not isinstance(start, slowdown.TimedStart):
-        return start
-    run = start.rerun(main.built, "main")
-    still_slow = all(each.outcome == "same-failure" for each in start.result.runs if each.role == "latest")
-    return with_main(start, Seen(main, run, is_cure=still_slow and run.outcome == "passed"))
-
-
-def _main(context: Context, evidence: Evidence) -> Main | None:
-    if context.job.proposal or context.is_out_of_time:
-        return None
-    return build_main(context, _newest(context, evidence).built, evidence.notes)
-
-
-def _newest(context: Context, evidence: Evidence) -> EnvironmentRun:
-    """The reporter's own commit may be newer than any release."""
-    first, last = evidence.sides[0], evidence.sides[-1]
-    return first if first.built.commit and first.built.ref and is_ahead(context, last) else last
-
-
-def _try_main(context: Context, evidence: Evidence) -> Seen | None:
-    if not (main := _main(context, evidence)):
-        return None
-    newest, run = _newest(context, evidence), context.run(main.built, "main")
-    is_cure = main.is_current and newest.outcome != "passed" and _cures(context, evidence, newest, run)
-    if not is_cure and any(side.outcome == "same-failure" for side in evidence.sides):
-        # A failure that comes and goes must get its chance there too.
-        context.repeat(run, evidence.sides[0].record.attempts, while_it_passes=True)
-    is_doubtful = bool(
-        evidence.is_only_as_quoted
-        or evidence.rounding_cure
-        or newest.outcome == "same-failure"
-        or context.check.is_loose_match(run.execution)
-    )
-    shows = error_line(run.execution)[:200] if run.judgement.is_error else None
-    return Seen(main, run.record.but(shows=shows), is_cure, is_doubtful)
-
-
-def _cures(context: Context, evidence: Evidence, before: EnvironmentRun, after: EnvironmentRun) -> bool:
-    """Puts two runs to the test that a fixed release must pass, and keeps what that teaches only if they do."""
-    if after.outcome == "same-failure" and (after.judgement.is_error or before.outcome != "same-failure"):
-        return False
-    symptom, trial = context.check.symptom, copy(context)
-    pair = Evidence(evidence.mismatch, before, after, unlike_reported=evidence.unlike_reported)
-    _weigh(trial, pair, before)
-    is_cure = conclude(trial, pair).verdict == "fixed"
-    context.learn(trial.check.symptom if is_cure else symptom, *evidence.sides, after)
-    return is_cure
 
 
 def _repaired_runs(context: Context) -> tuple[Context, Evidence]:
@@ -188,7 +135,7 @@ def _go_further(context: Context, evidence: Evidence) -> None:
     elif evidence.reported:
         _look_closer(context, evidence, evidence.reported)
     if evidence.reported:
-        _weigh(context, evidence, evidence.reported)
+        settle(context, evidence, evidence.reported)
 
 
 def _look_closer(context: Context, evidence: Evidence, reported: EnvironmentRun) -> None:
@@ -209,20 +156,6 @@ def _find_the_failure(context: Context, evidence: Evidence) -> None:
     other_releases.try_refs(context, evidence, evidence.sides[0])
 
 
-def _weigh(context: Context, evidence: Evidence, reported: EnvironmentRun) -> None:
-    """Settles what counts as the failure and as its cure, and runs what either claim needs."""
-    controls.notice_disagreement(context, evidence, reported)
-    if context.check.symptom.wrong_values:
-        controls.learn_right_values(context, evidence, reported)
-    if has_failed := reported.outcome == "same-failure":
-        _hold_latest_to_it(context, evidence, reported)
-    if evidence.latest:
-        comparison.compare_outputs(context, evidence, reported, evidence.latest)
-        citing.settle_change(context, evidence, reported, evidence.latest)
-    if has_failed or reported.outcome == "same-failure":
-        _confirm(context, evidence, reported)
-
-
 def _why_unlike_reported(job: Job, built: BuiltEnvironment) -> str | None:
     """Why this environment may not be the one that failed. Completes "it passes, but ..."."""
     environment = job.environment
@@ -235,32 +168,3 @@ def _why_unlike_reported(job: Job, built: BuiltEnvironment) -> str | None:
     if not set(environment.uncertain).isdisjoint(built.packages[:1]):
         return "the report leaves it unclear which version fails"
     return None if built.exact else "the reported versions could not be had"
-
-
-def _hold_latest_to_it(context: Context, evidence: Evidence, reported: EnvironmentRun) -> None:
-    evidence.is_only_as_quoted = comparison.is_only_as_quoted(context, reported)
-    evidence.is_loose_match = context.check.is_loose_match(reported.execution)
-    context.learn(context.check.calibrated(reported.execution), evidence.latest)
-
-
-def _confirm(context: Context, evidence: Evidence, reported: EnvironmentRun) -> None:
-    """Counts a failure that has shown, repeats a pass until it can be trusted, and runs the controls."""
-    symptom, latest, execution = context.check.symptom, evidence.latest, reported.execution
-    if latest and latest.outcome not in ("passed", "same-failure"):
-        other_releases.look_in_between(context, evidence, reported, latest)
-    later = evidence.cured or latest
-    has_wrong_values = reported.judgement.event is Event.WRONG_VALUES
-    is_unstable = execution.signal or symptom.intermittent or (has_wrong_values and evidence.is_loose_match)
-    # A bug may depend on where memory happens to lie, whatever the report says, so no fix rests on one run a side.
-    if (is_unstable or (later and later.outcome == "passed")) and not execution.limit:
-        steady = partial(context.repeat, later, repeats.STEADY, while_it_passes=True)
-        context.side_by_side([partial(context.repeat, reported, repeats.STEADY), steady])
-        context.repeat(reported, repeats.attempts_to_count(reported.record))
-    context.repeat(later, repeats.attempts_for_a_fix(symptom, reported.record), while_it_passes=True)
-    if has_wrong_values and later and later.outcome == "passed" and not symptom.intermittent:
-        # Once a later release is found right, a third answer on another release is known to be wrong.
-        context.learn(symptom.but(fix=(execution.stdout, later.execution.stdout)))
-    if execution.device == "gpu":
-        is_about_values = has_wrong_values or "AssertionError" in execution.stderr
-        controls.check_on_gpu(context, evidence, reported, is_about_values=is_about_values)
-        libraries.explain_failure(context, evidence, reported)
