@@ -162,8 +162,8 @@ class Scheduler:
         job, lab = self._triage.job(found.visit), self._triage.lab
         mismatch = find_mismatch(job, lab, device_for(job, lab)) if isinstance(job, Job) and not fault else None
         self.tally.without_history |= bool(report.history_note) and not (report.similar or report.label_scores)
-        report = report.but(group=group_of(report, mismatch))
-        self._spool.add(Entry(position=position, saved=saved, report=report, fault=fault))
+        report, hardware = report.but(group=group_of(report, mismatch)), mismatch.theirs if mismatch else None
+        self._spool.add(Entry(position=position, saved=saved, report=report, hardware=hardware, fault=fault))
 
     def _check_stopped(self, step: str) -> None:
         if self._stopped.is_set():

@@ -17,6 +17,8 @@ class Entry(Model):
     """In the listing, from 1."""
     saved: SavedIssue
     report: Report
+    hardware: str | None = None
+    """What the report is about and this machine lacks, as in "a GPU"."""
     fault: str | None = None
     """What went wrong on this machine. The report is then neither kept nor posted."""
 

@@ -41,9 +41,7 @@ def revisions_tried(report: Report) -> list[Tried]:
 def finding(entry: Entry) -> str:
     report = entry.report
     if entry.fault:
-        return (
-            f"{report.reason} To be tried again." if entry.fault in report.reason else f"{report.reason} {entry.fault}"
-        )
+        return report.reason + ("" if entry.fault in report.reason else f" {entry.fault}")
     if report.group == "fixed":
         return _fix(report)
     if report.group == "duplicate":
@@ -52,6 +50,8 @@ def finding(entry: Entry) -> str:
         return {"feature": "A request.", "question": "A question."}.get(report.kind, "A note.")
     if report.group == "needs-reporter" and report.asks:
         return "Ask for: " + " ".join(ask.request for ask in report.asks)
+    if report.group == "needs-hardware":
+        return f"Needs {entry.hardware}. {report.reason}"
     if report.fixed_on_main:
         return "Fixed on the default branch, and not yet released."
     return report.reason + (f" Broke in {edge.package} {edge.version}." if (edge := report.first_bad) else "")

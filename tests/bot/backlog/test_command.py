@@ -49,6 +49,7 @@ def test_issues_are_sorted_with_the_reports_of_replay(project, triage, save):
 
     table = " ".join(triage("backlog", source).out.split())
     assert "#1 It goes wrong Fixed in widget 1.1 or earlier; 1.0 fails." in table
+    assert "#6 It goes wrong Needs a GPU." in table
     assert "1 fixed 2 still-fails 1 changed 0 duplicate 2 needs-reporter 1 needs-hardware 0 undecided" in table
     assert table.endswith("8 in all")
 
