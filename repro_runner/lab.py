@@ -94,7 +94,7 @@ class EnvironmentSpec:
     is_of_its_day: bool = False
     """A commit's dependencies are rather those of its day than the latest."""
     is_checked: bool = True
-    """False spares a commit its smoke test."""
+    """False spares a smoke test to what may be run only once: a commit, or a release that has yet to be installed."""
 
 
 @dataclass(frozen=True)
@@ -132,7 +132,7 @@ class Runtime:
 
 @dataclass(frozen=True)
 class BuiltEnvironment:
-    """An environment that has passed its smoke test."""
+    """An environment that has passed its smoke test, unless its spec spared it that."""
 
     python: Path
     versions: Mapping[str, str]

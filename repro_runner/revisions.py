@@ -51,11 +51,13 @@ class Pinned:
     """By default the reporter's. Empty for the usual one of their day."""
     cuda: str | None = None
     overrides: Mapping[str, str] = field(default_factory=dict)
+    is_checked: bool = True
 
     def spec(self, job: Job, lab: Lab) -> EnvironmentSpec:
         latest = Latest().spec(job, lab)
         python = job.environment.versions.get("python") if self.python is None else self.python or None
-        return replace(latest, pins=self.pins, python=python, cuda=self.cuda or latest.cuda, overrides=self.overrides)
+        spec = replace(latest, pins=self.pins, python=python, cuda=self.cuda or latest.cuda)
+        return replace(spec, overrides=self.overrides, is_checked=self.is_checked)
 
 
 @dataclass(frozen=True)

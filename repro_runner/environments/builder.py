@@ -134,9 +134,12 @@ class Builder:
                 if len(essentials) > 1:
                     break
                 title, is_trusted = _title(plan, selection), all(each.is_allowed for each in selection.packages)
+                is_new = not self.environments.find(plan.interpreter, plan.versions)
                 stored = self.environments.obtain(
                     plan.interpreter, plan.versions, progress, title, is_trusted=is_trusted
                 )
+                if is_new and not wanted.is_checked:
+                    return self._unchecked(plan, stored, selection)
                 try:
                     built = self.finish(plan, stored, wanted, selection, progress)
                 except SmokeError as error:
@@ -164,10 +167,16 @@ class Builder:
     def finish(
         self, plan: Plan, stored: Stored, wanted: EnvironmentSpec, selection: Selection, progress: Progress
     ) -> BuiltEnvironment:
-        python, runtime = plan.interpreter, self.runtime_of(plan.interpreter, stored)
+        runtime = self.runtime_of(plan.interpreter, stored)
         subject = Subject(_title(plan, selection), runtime, stored.folder, MOUNT)
         imported = smoke_test(self._sandbox, subject, with_real_modules(selection, runtime), wanted, progress)
-        versions, runtime = {"python": python.version, **plan.versions}, replace(runtime, imported=imported)
+        return replace(self._unchecked(plan, stored, selection), runtime=replace(runtime, imported=imported))
+
+    def _unchecked(self, plan: Plan, stored: Stored, selection: Selection) -> BuiltEnvironment:
+        versions, runtime = (
+            {"python": plan.interpreter.version, **plan.versions},
+            self.runtime_of(plan.interpreter, stored),
+        )
         return BuiltEnvironment(
             stored.venv / "bin" / "python", versions, selection.imported, plan.notes, plan.exact, runtime
         )

@@ -66,6 +66,14 @@ class Start:
         attempts = attempts_to_clear(self.run) - 1 if again else 1
         return self._recorded(self.context.run(built, "search", attempts=attempts))
 
+    @property
+    def resembles_breakage(self) -> bool:
+        """A revision that does not work at all fails any test, and may look like a crash."""
+        symptom = self.context.check.symptom
+        return symptom.script_is_a_test or any(
+            each.kind != "exception" or not each.message for each in symptom.failures[:1]
+        )
+
     def _recorded(self, run: EnvironmentRun) -> Run:
         known = (each.shows for each in self.result.runs if each.outcome == run.outcome)
         lines = lines_of(run.execution)

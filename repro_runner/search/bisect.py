@@ -8,6 +8,7 @@ from typing import Literal
 
 from packaging.version import InvalidVersion, Version
 
+from classifiers.failures.logs import missing_module
 from classifiers.projects.registry import foundations
 from repro_runner.context import OutOfTimeError, together
 from repro_runner.lab import BuildError, BuiltEnvironment, Milestone, NoIndexError
@@ -137,7 +138,7 @@ class _Search:
         if not others or bad.ref:
             return self._boundary(walk)
         as_bad, as_good = ({name: run.versions[name] for name in (walk.package, *others)} for run in (bad, good))
-        cures = answer_of(self._run({**as_bad, walk.package: as_good[walk.package]}))
+        cures = answer_of(self._run({**as_bad, walk.package: as_good[walk.package]}, again=True))
         if cures is False or (cures is None and answer_of(self._run({**as_good, walk.package: as_bad[walk.package]}))):
             return self._boundary(walk)
         for package in others:
@@ -190,13 +191,19 @@ class _Search:
         return [origin, *(version for version in reversed(known) if Version(version) < here)]
 
     def _run(self, pins: Pins, *, again: bool = False) -> Run | None:
-        start = self.start
-        start.context.require_time()
-        built = start.context.build_exactly(Pinned(pins, start.built.versions["python"]))
-        if built is None or any(built.versions.get(name) != version for name, version in pins.items()):
-            return None
-        self._built[tuple(built.versions.items())] = built
-        self.runs.append(run := start.probe(built, again=again))
+        """A smoke test takes longer than a run, so where the run itself shows enough it is left for the edge."""
+        start, context = self.start, self.start.context
+        context.require_time()
+        needs_check = again or start.resembles_breakage or context.device == "gpu" or context.lanes == 1
+        for is_checked in dict.fromkeys((needs_check, True)):
+            built = context.build_exactly(Pinned(pins, start.built.versions["python"], is_checked=is_checked))
+            if built is None or any(built.versions.get(name) != version for name, version in pins.items()):
+                return None
+            self._built[tuple(built.versions.items())] = built
+            # The test adds what a package imports and does not declare.
+            if not missing_module((run := start.probe(built, again=again)).output):
+                break
+        self.runs.append(run)
         return run
 
     def _environment_of(self, run: Run) -> BuiltEnvironment:

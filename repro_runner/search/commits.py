@@ -50,7 +50,15 @@ class CommitSearch:
         try:
             line = self.repository.line(self._sha(older) if older else None, self._sha(newer))
             pair = self._narrow(line)
-            if not (self._blame(pair) or self._blame_a_dependency(pair) or self._look_beyond(line, pair)):
+            if self._blame(pair):
+                return self
+            # It may take both a commit and the newer dependencies.
+            if self.probes.moved and answer_of(self.probes.run(line[0], newer)) is (self.effect == "fixed"):
+                self.probes.keep_to_the_newer()
+                is_settled = self._blame(pair := self._narrow(line))
+            else:
+                is_settled = self._blame_a_dependency(pair)
+            if not (is_settled or self._look_beyond(line, pair)):
                 self.notes.append(self._unsettled(pair))
         except (SourceError, NoIndexError) as error:
             self.notes.append(f"The commit that {self.effect} it was not sought. {error}")

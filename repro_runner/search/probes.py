@@ -20,6 +20,11 @@ class Probes:
     told: dict[str, tuple[BuiltEnvironment, Run]] = field(default_factory=dict)
     """Each commit that could tell: whose dependencies it had, and its last run."""
     _runs: dict[tuple[object, ...], Run | None] = field(default_factory=dict)
+    _keeps_to_the_newer: bool = False
+
+    def keep_to_the_newer(self) -> None:
+        """Starts afresh, on the newer one's dependencies alone."""
+        self.told, self._keeps_to_the_newer = {}, True
 
     @property
     def moved(self) -> list[str]:
@@ -33,6 +38,7 @@ class Probes:
         """On the older one's dependencies, which most of the commits were written against, or else the newer one's."""
         differ = self.older and (self.moved or self.newer.versions.keys() - self.older.versions.keys())
         choices = [self.older or self.newer, *([self.newer] if differ else [])]
+        choices = [self.newer] if self._keeps_to_the_newer else choices
         for beside in self.told[sha][:1] if sha in self.told else choices:
             if (run := self.run(sha, beside, again=again)) and answer_of(run) is not None:
                 self.told[sha] = beside, run
@@ -54,7 +60,7 @@ class Probes:
         if isinstance(built := context.build(probe()), BuildError):
             return None
         run, symptom = self.start.probe(built, again=again), context.check.symptom
-        # A commit that cannot even be imported fails any test, and may look like the crash.
-        may_be_broken = symptom.script_is_a_test or (again and any(not it.message for it in symptom.failures[:1]))
+        # A crash is rarely breakage, so there the check can wait for the edge.
+        may_be_broken = self.start.resembles_breakage and (again or symptom.script_is_a_test)
         is_broken = answer_of(run) and may_be_broken and isinstance(context.build(probe(is_checked=True)), BuildError)
         return None if is_broken else run

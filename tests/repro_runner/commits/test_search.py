@@ -116,6 +116,19 @@ def test_a_commit_that_needs_the_newer_dependencies_is_blamed_if_its_parent_pass
     assert [run.versions["base"] for run in result.runs[-2:]] == ["2.0", "2.0"]
 
 
+def test_a_commit_that_fails_only_on_the_newer_dependencies_is_blamed_and_not_they(project):
+    for version, day in (("1.0", "2024-01-01"), ("2.0", "2025-02-01")):
+        project.index.add("base", version, day)
+    project.publish(WORKS, "0.9", requires=["base"])
+    project.repository.time = project.repository.time.replace(month=3)
+    project.repository.pad(2)
+    code = f"import base\n{WORKS}\nif base.__version__ == '2.0':\n    {RAISES}"
+    bad = project.repository.commit(code)
+    project.publish(code, "1.0", requires=["base"])
+    result = project.triage(task="bisect")
+    assert (blamed(result), result.dependencies) == ((bad, None), ())
+
+
 def test_a_wheel_that_was_built_after_its_tag_is_followed_past_it(project):
     project.publish(WORKS, "0.9")
     project.repository.pad(2)

@@ -39,6 +39,9 @@ class ScriptedLab:
     def gpus(self):
         return self.cards
 
+    def has_nightly(self, package):
+        return False
+
     def packages_for(self, modules):
         return tuple(modules)
 
