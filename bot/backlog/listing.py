@@ -35,9 +35,8 @@ def open_listing(source: str, triage: LocalTriage, wanted: Filter) -> Listing:
     if reference := _repository_in(source):
         github = triage.connect(reference)
         repo = github.repository(reference.repo).full_name
-        return Listing(
-            repo, triage.github_tracker(github, repo), _on_github(github, repo, wanted, triage.progress), github
-        )
+        tracker = triage.github_tracker(github, repo)
+        return Listing(repo, tracker, _on_github(github, repo, wanted, triage.progress), github)
     if source.startswith(("http://", "https://")):
         raise TriageError(f"{source} is not a repository's URL: expected https://HOST/OWNER/REPO")
     if triage.post:

@@ -111,7 +111,8 @@ def test_a_file_with_no_good_line_leaves_the_last_page(triage, save, tmp_path):
 def test_ctrl_c_shows_and_keeps_what_is_done_and_ends_the_runs(project, triage, save, tmp_path):
     project.release(RAISES)
     source, page = save(report(), report("import time, widget\ntime.sleep(999)\nwidget.work()")), tmp_path / "page.html"
-    command = [TRIAGE, "backlog", source, "--json", "--jobs", "2", "--html", page]
+    # The sleeper's two sides may take a core each.
+    command = [TRIAGE, "backlog", source, "--json", "--jobs", "3", "--html", page]
     with psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         assert any(line.startswith("Replayed 1 of 2") for line in process.stderr)
         children = process.children(recursive=True)
