@@ -5,10 +5,9 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
-from bot.github.models import GHOST, Comment, Person, RemoteIssue, repository_url
+from bot.github.models import GHOST, Comment, Person, RemoteIssue
 from bot.github.reference import is_repo_name
-from bot.triage.closing import closed_issues
-from bot.triage.commands import Command, find_arguments, find_scripts, find_verbs, fingerprint
+from bot.triage.commands import Command, read_command
 from classifiers.model import Model
 
 # These change what we would say, or whether we may say it.
@@ -181,22 +180,9 @@ def _comment_notices(issue_id: IssueId, read: _CommentPayload) -> list[Notice]:
     if comment.user.is_bot:
         return [ReportPosted(issue_id, comment.id)] if comment.is_marked and read.action == "created" else []
     # An edited comment is no command: anyone with write access can edit it, under its author's name.
-    verbs = find_verbs(comment.body) if read.action == "created" else None
+    command = read_command(comment, issue) if read.action == "created" else None
     is_pull = issue.pull_request is not None
-    if is_pull and not ({"verify", "ignore"} & set(verbs or ()) and comment.created_at):
-        return []
-    if verbs is None or comment.created_at is None:
-        return [IssueChanged(issue_id, read.repository.full_name)] if comment.user.login == issue.user.login else []
-    command = Command(
-        comment_id=comment.id,
-        login=comment.user.login,
-        verbs=verbs,
-        written_at=comment.created_at,
-        issue_text=fingerprint(issue.title, issue.body),
-        issue_updated_at=issue.updated_at,
-        comment_count=issue.comments or 0,
-        arguments=find_arguments(comment.body),
-        scripts=find_scripts(comment.body),
-        closes=closed_issues(issue.body, repository_url(issue)) if is_pull else (),
-    )
-    return [IssueChanged(issue_id, read.repository.full_name, command=command, is_pull=is_pull)]
+    if command:
+        return [IssueChanged(issue_id, read.repository.full_name, command=command, is_pull=is_pull)]
+    is_follow_up = not is_pull and comment.user.login == issue.user.login
+    return [IssueChanged(issue_id, read.repository.full_name)] if is_follow_up else []

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from sqlalchemy import Engine, select
 
@@ -14,16 +13,10 @@ from bot.app.pacing import Pacer
 from bot.app.store import repository_is
 from bot.database.tables import repositories
 from bot.github.app import GitHubApp
-from bot.github.client import GitHub
 from bot.github.errors import GitHubError, RateLimitedError
 from bot.github.mirror import NOT_FETCHED, update_mirror
 from repro_runner.job import Job
 from repro_runner.lab import SourceError
-
-
-def source_key(github: GitHub, repository: int) -> str:
-    """An id outlasts a renaming and is never reused, but holds only on one host."""
-    return f"{urlsplit(github.transport.api_url).netloc}/{repository}"
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from bot.database.tables import (
 )
 from bot.github.reference import IssueRef
 from bot.triage.commands import Command
+from bot.triage.host import Record
 from bot.triage.state import IssueState
 
 DAY = 86_400
@@ -35,22 +36,12 @@ def named(name: str) -> dict[str, object]:
     return {"name": name, "train_at": case((repositories.c.name == name, repositories.c.train_at), else_=0)}
 
 
-@dataclass
-class IssueRecord:
+@dataclass(kw_only=True)
+class IssueRecord(Record):
     issue_id: IssueId
     ref: IssueRef
     prompts: int
     attempts: int
-    engaged: bool
-    is_open: bool
-    state: IssueState
-    commands: list[Command]
-    """Not yet decided, oldest first."""
-    reactions: dict[int, str]
-    """For each comment whose command is decided but not yet acknowledged."""
-    verdict: str | None = None
-    new_release: str | None = None
-    new_commit: str | None = None
     is_pull: bool = False
 
 

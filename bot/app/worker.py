@@ -9,7 +9,7 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from bot.app.events import key_of
-from bot.app.pull_visit import visit_pull
+from bot.app.host import IssueGoneError
 from bot.app.services import Services
 from bot.app.store import IssueRecord
 from bot.app.tasks import training
@@ -17,7 +17,7 @@ from bot.app.tasks.branch_watch import look_for_commits
 from bot.app.tasks.expiry import expire, forget
 from bot.app.tasks.redelivery import sweep
 from bot.app.tasks.release_watch import look_for_releases
-from bot.app.visit import IssueGoneError, visit_issue
+from bot.app.visit import visit_issue, visit_pull
 from bot.app.workflows import TryAgainError
 from bot.github.app import UninstalledError
 from bot.github.errors import FinalError, GitHubError, NotFoundError, RateLimitedError, TransientError

@@ -14,9 +14,11 @@ from bot.github.models import (
     Account,
     CheckRun,
     Comment,
+    Edited,
     IssueEvent,
     Pointer,
     PullRequest,
+    Reaction,
     RemoteIssue,
     Repository,
     Thread,
@@ -28,6 +30,9 @@ from classifiers.errors import TriageError
 
 # `permission` has the first two on github.com, where the maintain role reads as write. `role_name` has all three.
 _WRITE_ROLES = {"admin", "write", "maintain"}
+_LAST_EDITED = """query($owner: String!, $name: String!, $number: Int!) {
+  repository(owner: $owner, name: $name) { issueOrPullRequest(number: $number) { ... on Comment { lastEditedAt } } }
+}"""
 
 
 def repo_path(repo: str) -> str:
@@ -44,6 +49,7 @@ class GitHub:
     def __init__(self, transport: Transport, login: str | None = None) -> None:
         self.transport = transport
         self._login = login
+        self._is_login_a_guess = False
 
     def login(self) -> str:
         """The account that our writes appear under."""
@@ -53,11 +59,25 @@ class GitHub:
             try:
                 self._login = self.transport.get(Account, "/user").login
             except FinalError as error:
-                # A workflow's token may not ask who it is.
-                if error.status != 403 or not os.environ.get("GITHUB_ACTIONS"):
+                if error.status not in (403, 404):
                     raise
-                self._login = "github-actions[bot]"
+                known = self._bot_login()
+                if not known and not os.environ.get("GITHUB_ACTIONS"):
+                    raise
+                self._login, self._is_login_a_guess = known or "github-actions[bot]", not known
         return self._login
+
+    def _bot_login(self) -> str | None:
+        """An App's token, such as a workflow's, may ask who it is only through GraphQL."""
+        login = (self.transport.query("{ viewer { login } }").get("viewer") or {}).get("login")
+        return f"{login.removesuffix('[bot]')}[bot]" if login else None
+
+    def our_reports(self, thread: Thread) -> tuple[Comment, ...]:
+        """A token that cannot learn its own name takes the first report by any App for its own, and so posts once."""
+        login = self.login()
+        if self._is_login_a_guess and not thread.reports_by(login):
+            self._login = next((it.user.login for it in thread.comments if it.is_marked and it.user.is_bot), login)
+        return thread.reports_by(self.login())
 
     def read_issue(self, ref: IssueRef) -> Thread:
         remote = self.transport.get(RemoteIssue, issue_path(ref))
@@ -96,10 +116,14 @@ class GitHub:
         return max(ours, key=lambda run: run.id, default=None)
 
     def issue_pages(
-        self, repo: str, state: Literal["open", "closed", "all"] = "all", since: datetime | None = None
+        self,
+        repo: str,
+        state: Literal["open", "closed", "all"] = "all",
+        since: datetime | None = None,
+        creator: str | None = None,
     ) -> Iterator[list[RemoteIssue]]:
         """Issues without pull requests, least recently updated first, so that `since` resumes a listing."""
-        query = {"state": state, "sort": "updated", "direction": "asc"}
+        query = {"state": state, "sort": "updated", "direction": "asc"} | ({"creator": creator} if creator else {})
         if since:
             query["since"] = since.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
         for page in self.transport.pages(f"{repo_path(repo)}/issues", query):
@@ -109,6 +133,23 @@ class GitHub:
         """Who put each label on or took it off, oldest first."""
         events = self.transport.each(IssueEvent, f"{issue_path(ref)}/events")
         return tuple(event for event in events if event.event in ("labeled", "unlabeled") and event.label)
+
+    def last_edited(self, thread: Thread) -> datetime | None:
+        """When the title or the body was last written, or None where GitHub does not say."""
+        owner, name = thread.ref.repo.split("/")
+        data = self.transport.query(_LAST_EDITED, owner=owner, name=name, number=thread.ref.number)
+        if not (found := (data.get("repository") or {}).get("issueOrPullRequest")):
+            return None
+        events = self.transport.each(IssueEvent, f"{issue_path(thread.ref)}/events")
+        renamed = (event.created_at for event in events if event.event == "renamed")
+        return max(filter(None, (thread.remote.created_at, parse(Edited, found).at, *renamed)), default=None)
+
+    def our_reactions(self, repo: str, comment_id: int) -> set[str]:
+        try:
+            found = list(self.transport.each(Reaction, f"{repo_path(repo)}/issues/comments/{comment_id}/reactions"))
+        except NotFoundError:
+            return set()
+        return {each.content for each in found if each.user.login.lower() == self.login().lower()}
 
     def has_label(self, repo: str, name: str) -> bool:
         return self._find(f"{repo_path(repo)}/labels/{quote(name, safe='')}") is not None
@@ -147,7 +188,8 @@ class GitHub:
 
 def connect(settings: Settings, ref: IssueRef | None = None) -> GitHub:
     """The token belongs to the configured API. A host that only a pasted URL names is read without it."""
-    configured = configured_api(settings.github_api_url)
+    # A workflow is told its API, and its token must go to no other.
+    configured = configured_api(settings.github_api_url or os.environ.get("GITHUB_API_URL"))
     if ref and ref.origin and not serves(configured, ref.origin):
         api_url = api_of(ref.origin)
         return GitHub(Transport(api_url, advice=f"To send GITHUB_TOKEN there, set TRIAGE_GITHUB_API_URL={api_url}."))

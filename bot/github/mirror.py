@@ -10,6 +10,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from bot import clones
 from bot.github.client import GitHub
@@ -24,6 +25,11 @@ log = logging.getLogger(__name__)
 FETCH_SECONDS = 1200
 _LOOK_SECONDS = 0.05
 NOT_FETCHED = "The repository could not be fetched from GitHub."
+
+
+def source_key(github: GitHub, repository: int) -> str:
+    """An id outlasts a renaming and is never reused, but holds only on one host."""
+    return f"{urlsplit(github.transport.api_url).netloc}/{repository}"
 
 
 def update_mirror(github: GitHub, repo: str, folder: Path, most_mb: int, pulls: Sequence[int] = ()) -> None:

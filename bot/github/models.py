@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, StringConstraints
+from pydantic import BeforeValidator, Field, StringConstraints
 
 from bot.github.reference import IssueRef
 from classifiers.issue import Issue
@@ -153,6 +153,16 @@ class IssueEvent(Model):
     event: str
     actor: Person = GHOST
     label: RemoteLabel | None = None
+    created_at: datetime | None = None
+
+
+class Reaction(Model):
+    content: str
+    user: Person = GHOST
+
+
+class Edited(Model):
+    at: datetime | None = Field(alias="lastEditedAt")
 
 
 def repository_url(remote: RemoteIssue) -> str:

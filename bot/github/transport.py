@@ -80,6 +80,15 @@ class Transport:
     def get(self, kind: type[AnyModel], path: str) -> AnyModel:
         return parse(kind, self.request("GET", path))
 
+    def query(self, text: str, **variables: object) -> dict[str, Any]:
+        """The data of a GraphQL query, for the little that REST does not tell. Empty where the query is refused."""
+        url = f"{self.api_url.removesuffix('/v3')}/graphql"
+        try:
+            answer = self.request("POST", url, {"query": text, "variables": variables})
+        except FinalError:
+            return {}
+        return (answer.get("data") if isinstance(answer, dict) else None) or {}
+
     def pages(self, path: str, query: dict[str, str] | None = None, key: str | None = None) -> Iterator[list[Any]]:
         """Each page of a list. `key` names the list where GitHub wraps it in an object."""
         next_query: dict[str, str] | None = {"per_page": str(PAGE_SIZE), **(query or {})}
@@ -101,7 +110,7 @@ class Transport:
         status, headers, text = self._send(method, path, body, query)
         if status == 401 and self.credentials and self.credentials.renew():
             status, headers, text = self._send(method, path, body, query)
-        request = f"{method} {self.api_url}{path}"
+        request = f"{method} {self.api_url if path.startswith('/') else ''}{path}"
         try:
             data = json.loads(text) if text else None
         except ValueError:

@@ -12,9 +12,10 @@ from bot.database.settings import DatabaseSettings
 from bot.database.tables import run_jobs
 from bot.run_queue.fleet import Fleet, queued_needs, read_fleet
 from bot.run_queue.job_table import JobTable, leased_job
-from bot.run_queue.status import RunStatus, read_status
+from bot.run_queue.status import read_status
 from bot.runner.protocol import Machine, Offer
 from bot.settings import load_settings
+from bot.triage.status import RunStatus
 from repro_runner.job import Job
 from repro_runner.result import Result
 

@@ -1,36 +1,14 @@
-"""Where the work on one script stands."""
+"""Reads from the queue where the work on one script stands."""
 
 from sqlalchemy import Connection, select
 
 from bot.database.tables import run_jobs
-from classifiers.model import Model
+from bot.triage.status import TASK_NAMES, RunStatus
 from repro_runner.job import Task
 from repro_runner.result import Result
 
-TASK_NAMES: dict[Task, str] = {
-    "replay": "A run",
-    "experiment": "A round of experiments",
-    "bisect": "A bisection",
-    "minimize": "A search for a shorter script",
-    "watch": "A run on a new release",
-    "verify": "A verification",
-}
-
 # Nobody waits for these, so they are not worth an edit of the comment.
 _UNASKED = ("experiment", "watch")
-
-
-class RunStatus(Model):
-    results: dict[Task, Result]
-    """The newest result of each task. Giving up on a job gives one too, but never hides a real one."""
-    queued: tuple[Task, ...] = ()
-    running: tuple[Task, ...] = ()
-    sentence: str = ""
-    """What is pending, for the comment. Empty when nothing is. It may hold a runner's words, so it must be escaped."""
-
-    @property
-    def pending(self) -> tuple[Task, ...]:
-        return self.running + self.queued
 
 
 def read_status(connection: Connection, issue_key: str, digest: str) -> RunStatus:

@@ -7,7 +7,7 @@ from bot.triage.guidance import HOW_TO_NAME_A_REF, MOST_REFS, Guidance, read_ref
 
 def guided_by(command: Command, before: Guidance) -> Guidance:
     """`run` starts afresh. A search goes on with the last script and releases, unless it brings its own."""
-    if not _runs(command):
+    if not starts_runs(command):
         return before
     kept = Guidance() if "run" in command.verbs else before
     refs = tuple(filter(None, map(read_ref, command.arguments)))[:MOST_REFS]
@@ -17,17 +17,17 @@ def guided_by(command: Command, before: Guidance) -> Guidance:
 
 def unused(command: Command) -> list[str]:
     """Sentences of Markdown."""
-    used = [word for word in command.arguments if _runs(command) and read_ref(word)][:MOST_REFS]
+    used = [word for word in command.arguments if starts_runs(command) and read_ref(word)][:MOST_REFS]
     remarks = []
     if words := [word for word in command.arguments if word not in used]:
-        why = f"this takes up to {MOST_REFS} revisions; {HOW_TO_NAME_A_REF}" if _runs(command) else "this takes none"
-        remarks.append(f"The argument {code(' '.join(words), 100)} was not used: {why}.")
-    if _runs(command) and command.scripts and (fault := script_fault(command.scripts[0])):
+        takes = f"up to {MOST_REFS} revisions; {HOW_TO_NAME_A_REF}" if starts_runs(command) else "none"
+        remarks.append(f"The argument {code(' '.join(words), 100)} was not used: this takes {takes}.")
+    if starts_runs(command) and command.scripts and (fault := script_fault(command.scripts[0])):
         remarks.append(f"The code block was not used: it {fault}.")
-    if _runs(command) and command.scripts[1:]:
+    if starts_runs(command) and command.scripts[1:]:
         remarks.append("Only the first code block counts.")
     return remarks
 
 
-def _runs(command: Command) -> bool:
+def starts_runs(command: Command) -> bool:
     return not {"run", "bisect", "minimize"}.isdisjoint(command.verbs)

@@ -10,7 +10,8 @@ from typing import Literal, get_args
 from markdown_it import MarkdownIt
 from pydantic import AwareDatetime
 
-from bot.github.models import Thread
+from bot.github.models import Comment, RemoteIssue, Thread, repository_url
+from bot.triage.closing import closed_issues
 from classifiers.model import Model
 
 Verb = Literal["run", "bisect", "minimize", "verify", "accept", "ignore", "help"]
@@ -77,6 +78,25 @@ class Command(Model):
             for comment in thread.follow_ups
             if comment.id != self.comment_id
         )
+
+
+def read_command(comment: Comment, issue: RemoteIssue) -> Command | None:
+    """`issue` is as it stood when the comment was written. On a pull request only two commands are heard."""
+    verbs, is_pull = find_verbs(comment.body), issue.pull_request is not None
+    if verbs is None or comment.created_at is None or (is_pull and {"verify", "ignore"}.isdisjoint(verbs)):
+        return None
+    return Command(
+        comment_id=comment.id,
+        login=comment.user.login,
+        verbs=verbs,
+        written_at=comment.created_at,
+        issue_text=fingerprint(issue.title, issue.body),
+        issue_updated_at=issue.updated_at,
+        comment_count=issue.comments or 0,
+        arguments=find_arguments(comment.body),
+        scripts=find_scripts(comment.body),
+        closes=closed_issues(issue.body, repository_url(issue)) if is_pull else (),
+    )
 
 
 def fingerprint(*texts: str | None) -> str:

@@ -30,7 +30,7 @@ class Posted:
 
 def publish(writer: Writer, thread: Thread, policy: Policy, labels: Sequence[str] | None, text: str | None) -> Posted:
     """Writes the labels and then the comment. None leaves either as it is."""
-    ours = thread.reports_by(writer.github.login())
+    ours = writer.github.our_reports(thread)
     comment_writes = [] if text is None or policy.mode == "label-only" else plan_comment(text, ours)
     try:
         label_writes = [] if labels is None else _plan_labels(writer.github, thread, labels, policy)

@@ -10,15 +10,8 @@ from bot.database.tables import ISSUES_WITH_NAMES, issues, repositories
 from bot.github.errors import GitHubError, RateLimitedError
 from bot.triage.commands import fingerprint
 from bot.triage.state import IssueState
-from repro_runner.result import Result
 
 log = logging.getLogger(__name__)
-
-
-def newest_commit_tried(result: Result) -> str | None:
-    """Where the default branch is the latest tag, that release's run stands for it."""
-    commits = {run.role: run.commit[:64] for run in result.runs if run.commit}
-    return commits.get("main") or commits.get("latest") or commits.get("reported")
 
 
 def look_for_commits(services: Services) -> None:

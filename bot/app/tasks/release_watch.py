@@ -1,30 +1,22 @@
 """Notices new releases of the packages behind open, reproduced issues. The visit that follows starts the run."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cache
 
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 from sqlalchemy import select, update
 
 from bot.app.services import Services
 from bot.database.tables import issues
 from bot.settings import load_settings
 from bot.triage.state import IssueState
-from classifiers.projects.registry import project_named
+from bot.triage.tried import newest_version
 from repro_runner.lab import BuildError
 from repro_runner.local_lab import open_lab
-from repro_runner.result import Result
 from repro_runner.settings import RunnerSettings
 
 log = logging.getLogger(__name__)
-
-
-def newest_tried(result: Result) -> dict[str, str]:
-    """The newest release that was run of the package at fault, and of the framework that it is built on."""
-    names = (result.package, project_named(result.package).framework) if result.package else ()
-    tried = {name: _newest(run.versions.get(name, "") for run in result.runs) for name in names}
-    return {name: str(version) for name, version in tried.items() if version}
 
 
 def look_for_releases(services: Services) -> None:
@@ -33,7 +25,7 @@ def look_for_releases(services: Services) -> None:
     @cache
     def latest(package: str) -> Version | None:
         try:
-            return _newest(it.version for it in lab.releases(package, services.settings.as_of) if not it.yanked)
+            return newest_version(it.version for it in lab.releases(package, services.settings.as_of) if not it.yanked)
         except BuildError:  # A runner allows a package that this server does not know.
             log.warning("package not watched", extra={"what": package[:100]})
             return None
@@ -49,14 +41,3 @@ def look_for_releases(services: Services) -> None:
             with services.engine.begin() as connection:
                 connection.execute(update(issues).where(issues.c.subject == row.subject).values(new_release=found))
                 services.inbox.schedule_visit(connection, row.subject)
-
-
-def _newest(versions: Iterable[str]) -> Version | None:
-    """These may be a runner's words."""
-    valid = []
-    for version in versions:
-        try:
-            valid.append(Version(version[:100]))
-        except InvalidVersion:
-            continue
-    return max(valid, default=None)

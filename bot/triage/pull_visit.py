@@ -2,11 +2,6 @@
 
 from dataclasses import dataclass, field
 
-from bot.app.events import IssueChanged, IssueId, key_of
-from bot.app.mirrors import source_key
-from bot.app.services import Services
-from bot.app.store import IssueRecord
-from bot.app.visit import IssueGoneError
 from bot.comment.escaping import prose
 from bot.github.client import GitHub
 from bot.github.errors import FinalError, NotFoundError
@@ -14,13 +9,14 @@ from bot.github.models import GHOST, Permissions, PullRequest, Thread
 from bot.github.plan import Check, React, plan_check
 from bot.github.reference import IssueRef
 from bot.github.writer import Writer
-from bot.policy.fetching import LoadedPolicy, fetch_policy
+from bot.policy.fetching import LoadedPolicy
 from bot.policy.published import published_package
 from bot.sources.attachments import with_attachments
 from bot.triage import pull_answer, verification
-from bot.triage.approval import DONE, NEEDS_PERMISSIONS, NOT_POSSIBLE, REFUSED
+from bot.triage.approval import DONE, NOT_POSSIBLE, REFUSED
 from bot.triage.closing import closed_issues
 from bot.triage.commands import Command, fingerprint
+from bot.triage.host import Host, Record
 from bot.triage.publishing import publish
 from bot.triage.state import Approval
 from bot.triage.verification import Claim
@@ -28,37 +24,7 @@ from bot.triage.visit import Visit
 from repro_runner.job import Job
 
 
-def visit_pull(services: Services, github: GitHub, record: IssueRecord) -> None:
-    repo = record.ref.repo
-    writers = {each.login for each in record.commands if github.can_write(repo, each.login)}
-    permissions = services.app.permissions(record.issue_id.installation, recheck=bool(writers))
-    if not permissions.can_verify:
-        _decline(services, github, record, writers)
-        return
-    pull, thread = github.read_pull(record.ref)
-    if not pull.base.repo or pull.base.repo.id != record.issue_id.repository:
-        raise IssueGoneError
-    if thread.ref != record.ref:
-        services.store.rename(record.issue_id, thread.ref.repo)
-    _TrackedPull(services, github, record, pull, thread, fetch_policy(github, repo), permissions).visit(writers)
-
-
-def _decline(services: Services, github: GitHub, record: IssueRecord, writers: set[str]) -> None:
-    """Nothing can be written on the pull request, so the command is passed to its issue, whose comment says why."""
-    ids = record.issue_id
-    for command in record.commands:
-        if command.login not in writers or "verify" not in command.verbs:
-            continue
-        services.store.note_failure(ids.key, str(record.ref), NEEDS_PERMISSIONS)
-        if thread := next(filter(None, (_read_issue(github, record.ref, each) for each in command.closes)), None):
-            issue_id = IssueId(ids.installation, ids.repository, thread.ref.number)
-            passed = command.but(verbs=("verify",), arguments=(), scripts=())
-            services.inbox.add(IssueChanged(issue_id, record.ref.repo, command=passed))
-    services.queue.cancel(ids.key)
-    services.store.acknowledge(ids.key, [*record.reactions, *(each.comment_id for each in record.commands)])
-
-
-def _read_issue(github: GitHub, pull: IssueRef, number: int) -> Thread | None:
+def read_claimed_issue(github: GitHub, pull: IssueRef, number: int) -> Thread | None:
     """None where the number is a pull request's, or the issue is no longer in this repository."""
     ref = IssueRef(pull.repo, number)
     try:
@@ -71,17 +37,18 @@ def _read_issue(github: GitHub, pull: IssueRef, number: int) -> Thread | None:
 
 
 @dataclass
-class _TrackedPull:
-    services: Services
+class TrackedPull:
+    host: Host
     github: GitHub
-    record: IssueRecord
+    record: Record
     pull: PullRequest
     thread: Thread
     loaded: LoadedPolicy
     permissions: Permissions
     claims: dict[int, Claim | None] = field(default_factory=dict)
 
-    def visit(self, writers: set[str]) -> None:
+    def decide(self, writers: set[str]) -> Check:
+        """Obeys the commands of these people, and starts what they call for. It writes nothing to GitHub."""
         record, state, pull = self.record, self.record.state, self.pull
         for command in record.commands:
             record.reactions[command.comment_id] = self._obey(command) if command.login in writers else REFUSED
@@ -91,8 +58,36 @@ class _TrackedPull:
             if verification.is_renewed(before, pull, self.loaded.policy, claims, is_own=self._is_own()):
                 self._approve(claims)
         record.is_open, state.title, state.url = pull.state == "open", pull.title, pull.html_url or None
-        self._save()
-        self._write(self._answer())
+        self.host.save()
+        return self._answer()
+
+    def write(self, check: Check) -> None:
+        record, state, policy, head = self.record, self.record.state, self.loaded.policy, self.pull.head.sha
+        writer = Writer(self.github, self.thread.ref, policy.mode == "dry-run" or self.pull.locked)
+        is_asked = any(reaction != REFUSED for reaction in record.reactions.values())
+        ours = self.github.our_reports(self.thread)
+        was_pending, unfinished = state.said_pending, state.unfinished_check
+        # A stranger's command gets a reaction and no more. Once it is over, only a promise of a result is taken back.
+        is_wanted = was_pending or (record.engaged and not state.ignored and (record.is_open or is_asked))
+        if is_wanted and policy.mode != "label-only":
+            as_check = self.permissions.can_check and not (ours and self.permissions.can_comment_on_pulls)
+            if unfinished not in (None, head) and self.permissions.can_check:
+                self._put_check(writer, unfinished, pull_answer.superseded())
+            if check.conclusion is None:
+                state.said_pending, state.unfinished_check = True, head if as_check else None
+                self.host.save()
+            said = fingerprint(check.summary)
+            if as_check:
+                self._put_check(writer, head, check)
+            elif ours or state.said != said:  # Someone deleted our comment. It comes back only with news.
+                publish(writer, self.thread, policy, None, self.host.comment(check.summary))
+            if not writer.dry_run:
+                state.said = said
+                if check.conclusion:
+                    state.said_pending, state.unfinished_check = False, None
+        self.host.save()
+        writer.apply(React(comment_id, reaction) for comment_id, reaction in record.reactions.items())
+        self.host.acknowledged()
 
     def _obey(self, command: Command) -> str:
         state = self.record.state
@@ -124,10 +119,10 @@ class _TrackedPull:
 
     def _answer(self) -> Check:
         """Starts the jobs that the approval calls for, cancels all others, and says where they stand."""
-        state, key = self.record.state, self.record.issue_id.key
+        state = self.record.state
         approval = state.approval
         if not approval or approval.head != self.pull.head.sha:
-            self.services.queue.cancel(key)
+            self.host.jobs.keep_only([])
             self.record.verdict = None
             return pull_answer.answer(
                 [], [pull_answer.needs_new_command(approval.head) if approval else "", state.reply]
@@ -135,7 +130,7 @@ class _TrackedPull:
         claims = self._read_claims(approval.issues)
         jobs = verification.approved_jobs(approval, claims)
         stop = verification.obstacle(self.pull, self.loaded.policy, claims)
-        self.services.queue.keep_only(key, [] if stop else [approval.scripts[number].run for number in jobs])
+        self.host.jobs.keep_only([] if stop else [approval.scripts[number].run for number in jobs])
         findings = [self._finding(approval, number, claims, jobs.get(number), stop) for number in approval.issues]
         self.record.verdict = ", ".join(each.fix for each in findings if each.fix) or None
         return pull_answer.answer(findings, [state.reply])
@@ -145,42 +140,14 @@ class _TrackedPull:
     ) -> pull_answer.Finding:
         if job is None:
             return pull_answer.finding(number, claims, None)
-        queue, key, run = self.services.queue, self.record.issue_id.key, approval.scripts[number].run
-        status = queue.status(key, run)
+        queue, run = self.host.jobs, approval.scripts[number].run
+        status = queue.status(run)
         if not status.results and not status.pending:
             if stop:
                 return pull_answer.Finding(number, stop)
-            queue.submit(key, job, digest=run)
-            status = queue.status(key, run)
+            queue.submit(job, run)
+            status = queue.status(run)
         return pull_answer.finding(number, claims, status.results.get("verify") or status.sentence)
-
-    def _write(self, check: Check) -> None:
-        record, state, policy, head = self.record, self.record.state, self.loaded.policy, self.pull.head.sha
-        writer = Writer(self.github, self.thread.ref, policy.mode == "dry-run" or self.pull.locked)
-        is_asked = any(reaction != REFUSED for reaction in record.reactions.values())
-        ours = self.thread.reports_by(self.github.login())
-        was_pending, unfinished = state.said_pending, state.unfinished_check
-        # A stranger's command gets a reaction and no more. Once it is over, only a promise of a result is taken back.
-        is_wanted = was_pending or (record.engaged and not state.ignored and (record.is_open or is_asked))
-        if is_wanted and policy.mode != "label-only":
-            as_check = self.permissions.can_check and not (ours and self.permissions.can_comment_on_pulls)
-            if unfinished not in (None, head) and self.permissions.can_check:
-                self._put_check(writer, unfinished, pull_answer.superseded())
-            if check.conclusion is None:
-                state.said_pending, state.unfinished_check = True, head if as_check else None
-                self._save()
-            said = fingerprint(check.summary)
-            if as_check:
-                self._put_check(writer, head, check)
-            elif ours or state.said != said:  # Someone deleted our comment. It comes back only with news.
-                publish(writer, self.thread, policy, None, check.summary)
-            if not writer.dry_run:
-                state.said = said
-                if check.conclusion:
-                    state.said_pending, state.unfinished_check = False, None
-        self._save()
-        writer.apply(React(comment_id, reaction) for comment_id, reaction in record.reactions.items())
-        self.services.store.acknowledge(record.issue_id.key, record.reactions)
 
     def _put_check(self, writer: Writer, commit: str, check: Check) -> None:
         writer.apply(plan_check(commit, check, self.github.our_check(self.thread.ref.repo, commit)))
@@ -200,19 +167,15 @@ class _TrackedPull:
         return {number: claim for number in numbers if (claim := self.claims[number])}
 
     def _read_claim(self, number: int) -> Claim | None:
-        if not (thread := _read_issue(self.github, self.thread.ref, number)):
+        if not (thread := read_claimed_issue(self.github, self.thread.ref, number)):
             return None
-        ids, repo, policy, issue = self.record.issue_id, thread.ref.repo, self.loaded.policy, thread.issue
-        state = self.services.store.state_of(key_of(ids.installation, ids.repository, number))
+        settings, repo, policy, issue = self.host.settings, thread.ref.repo, self.loaded.policy, thread.issue
+        state = self.host.state_of(thread)
         is_held = state.text == fingerprint(issue.title, issue.body, *issue.follow_ups)
         issue = issue.but(attachments=state.attachments) if is_held else with_attachments(issue)
         published = None if policy.project.package else published_package(self.github, repo)
         visit = Visit.read(issue, policy, guidance=state.guidance, published=published)
-        job = visit.job(self.services.limits, self.services.settings.as_of)
+        job = visit.job(settings.limits, settings.as_of)
         if isinstance(job, Job):
-            job = job.but(source=visit.source(source_key(self.github, ids.repository), repo))
+            job = job.but(source=visit.source(settings.source_key, repo))
         return Claim(thread, state, visit, job, self._can_write(thread))
-
-    def _save(self) -> None:
-        if not self.services.store.save(self.record):
-            raise IssueGoneError
