@@ -9,6 +9,7 @@ from typing import get_args
 from pydantic import AliasChoices, BaseModel
 from pydantic.fields import FieldInfo
 
+from bot.action.settings import ActionSettings
 from bot.app.settings import ServiceSettings
 from bot.history.encoder import EncoderSettings
 from bot.policy.model import Policy
@@ -85,6 +86,7 @@ def generated_files() -> dict[Path, str]:
         "policy": policy(),
         "common-settings": settings(Settings, EncoderSettings),
         "server-settings": settings(ServiceSettings),
+        "action-settings": settings(ActionSettings),
         "lab-settings": settings(RunnerSettings),
         "runner-settings": settings(RunnerProcessSettings),
         "signatures": table(

@@ -17,6 +17,8 @@ COMMANDS = {
     "minimize": "bot.cli.replay",
     "verify": "bot.cli.verify",
     "export": "bot.cli.export",
+    "init": "bot.cli.init",
+    "action": "bot.cli.action",
     "train": "bot.cli.train",
     "suggest": "bot.cli.suggest",
     "serve": "bot.cli.serve",

@@ -18,6 +18,7 @@ import requests
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 from filelock import FileLock
+from github import Auth
 
 from tests.support.tools import require_program
 
@@ -98,6 +99,13 @@ class Emulator:
         fields = {"name": next(self._names), "auto_init": True, "private": private}
         created = self.call("POST", f"/orgs/{owner}/repos", fields)
         return Repo(self, created["full_name"], created["id"])
+
+    def app_token(self, permissions=PERMISSIONS):
+        """An installation's token, as a workflow's is."""
+        signed = Auth.AppAuth(APP_ID, private_key()).token
+        url = f"{self.url}/app/installations/{INSTALLATIONS['acme']}/access_tokens"
+        headers = {"Authorization": f"Bearer {signed}"}
+        return requests.post(url, json={"permissions": permissions}, headers=headers, timeout=60).json()["token"]
 
     def variables(self, by="maintainer"):
         """The environment that points the `triage` command here."""

@@ -1,6 +1,7 @@
 """Stands between `emulate` and the App, on loopback, and adds what it lacks.
 
-That is git, faults, reactions, tokens that expire, the size limit of a comment, and the log of webhook deliveries.
+That is git, faults, reactions, a little GraphQL, tokens that expire, the size limit of a comment, and the log of
+webhook deliveries.
 """
 
 import hashlib
@@ -18,7 +19,7 @@ from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
-from tests.support.github import WEBHOOK_SECRET
+from tests.support.github import BOT, WEBHOOK_SECRET
 from tests.support.github_git import GitHost
 from tests.support.github_pulls import Pulls
 
@@ -94,6 +95,7 @@ class Proxy:
         self.watch = lambda hook: False
         """Sees each of emulate's webhooks first, and swallows it by returning true."""
         self._tokens, self._expired = set(), set()
+        self._edited = {}
         self._lock = threading.Lock()
         self._outbox = queue.Queue()
 
@@ -110,6 +112,9 @@ class Proxy:
     def announce(self, event, payload):
         """Queues a webhook behind those that emulate has sent."""
         self.pulls.mark(payload)
+        if (event, payload.get("action")) == ("issues", "edited"):
+            issue = payload["issue"]
+            self._edited[payload["repository"]["full_name"], issue["number"]] = issue["updated_at"]
         self._outbox.put((Hook(event, payload), False))
 
     def deliver(self, hook):
@@ -156,8 +161,12 @@ class Proxy:
         if "ghs_" in token:
             self._tokens.add(token)
         if found := re.search(r"/issues/comments/(\d+)/reactions$", path):
+            if method == "GET":
+                return _json(200, [{"content": it, "user": {"login": BOT}} for it in self.reactions[int(found[1])]])
             self.reactions[int(found[1])].add(json.loads(body)["content"])
             return _json(201, {})
+        if path == "/graphql":
+            return self._graphql(json.loads(body)["variables"])
         if path == "/app/hook/deliveries":
             return self._deliveries(parse_qs(urlsplit(target).query))
         if found := re.fullmatch(r"/app/hook/deliveries/(\d+)/attempts", path):
@@ -173,6 +182,13 @@ class Proxy:
 
         served = self.pulls.serve(method, path, forward)
         return _json(*served) if served else exchange(self.upstream, method, target, body, headers)
+
+    def _graphql(self, asked):
+        """The two queries that we make."""
+        if not asked:
+            return _json(200, {"data": {"viewer": {"login": BOT}}})
+        edited = self._edited.get((f"{asked['owner']}/{asked['name']}", asked["number"]))
+        return _json(200, {"data": {"repository": {"issueOrPullRequest": {"lastEditedAt": edited}}}})
 
     def _deliveries(self, query):
         end = int(query.get("cursor", [len(self.attempts)])[0])
