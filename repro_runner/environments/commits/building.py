@@ -25,7 +25,7 @@ from repro_runner.source.repository import Entry, Repository
 from repro_runner.source.store import Folder, Store
 from repro_runner.source.tree import files_of
 
-_LEGACY = {"requires": ["setuptools", "wheel"], "build-backend": "setuptools.build_meta:__legacy__"}
+_LEGACY = {"requires": ["setuptools"], "build-backend": "setuptools.build_meta:__legacy__"}
 _SCRIPT = "import sys; sys.path.append({tools!r})\nfrom inside.build_wheel import main\nsys.path.pop(); main({order!r})"
 # A failure may be the machine's, and a project that outgrows the limits does so at every commit.
 _FAILURE_SECONDS = 24 * 3600
@@ -90,12 +90,11 @@ class Builds:
             "tag": tag[0],
             "is_tagged": tag[1],
             "time": entry.time.isoformat(),
-            "most_bytes": most_bytes,
             "asks": False,
         }
         source = self.store.lay_out(self.store.fetch(self.repository, files_of(self.repository, entry.sha), most_bytes))
-        with tempfile.NamedTemporaryFile(dir=self.store.folder / "trees") as archive:
-            attempt = _Attempt(self, python, entry.day, source, Path(archive.name), progress)
+        with tempfile.TemporaryDirectory(dir=self.store.folder / "trees") as outbox:
+            attempt = _Attempt(self, python, entry.day, source, Path(outbox), progress)
             execution = attempt.run(order, requires)
             # Few backends ask for more than the project lists, and asking takes as long as a small build.
             if execution.exit_code and (more := _asked_for(attempt.run(order | {"asks": True}, requires))):

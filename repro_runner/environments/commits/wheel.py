@@ -1,6 +1,5 @@
 """What a build made: a stranger's archive, read within limits and never installed by a tool."""
 
-import io
 import re
 import zipfile
 import zlib
@@ -34,16 +33,8 @@ class Wheel:
     def runs_on(self, python: str) -> bool:
         return python in SpecifierSet(self.requires_python)
 
-    def needs(self, python: str) -> list[Requirement]:
-        """What it needs with no extra."""
-        facts = {"python_version": python.rpartition(".")[0], "python_full_version": python, "extra": ""}
-        return [each for each in map(Requirement, self.requires) if not each.marker or each.marker.evaluate(facts)]
-
     def accepts(self, versions: Mapping[str, str]) -> bool:
-        return self.runs_on(versions["python"]) and all(
-            (version := versions.get(normalise(each.name))) and each.specifier.contains(version, prereleases=True)
-            for each in self.needs(versions["python"])
-        )
+        return self.runs_on(versions["python"]) and are_met(self.requires, versions)
 
     def write_stub(self, folder: Path) -> Path:
         """A wheel of nothing but the checked requirements, for the resolver to read on the host."""
@@ -56,9 +47,22 @@ class Wheel:
         return path
 
 
-def read_wheel(archive: Path, store: Store, most_bytes: int) -> Wheel:
+def applying(requires: Iterable[str], python: str) -> list[Requirement]:
+    """Those that hold for this Python, with no extra."""
+    facts = {"python_version": python.rpartition(".")[0], "python_full_version": python, "extra": ""}
+    return [each for each in map(Requirement, requires) if not each.marker or each.marker.evaluate(facts)]
+
+
+def are_met(requires: Iterable[str], versions: Mapping[str, str]) -> bool:
+    return all(
+        (version := versions.get(normalise(each.name))) and each.specifier.contains(version, prereleases=True)
+        for each in applying(requires, versions["python"])
+    )
+
+
+def read_wheel(folder: Path, store: Store, most_bytes: int) -> Wheel:
     try:
-        with zipfile.ZipFile(archive) as wheel:
+        with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
             members = [each for each in wheel.infolist() if is_plain(each.filename)]
             if len(members) > MOST_FILES or sum(each.file_size for each in members) > most_bytes:
                 raise BuildError(f"Its wheel holds more than {most_bytes >> 20} MB, or too many files.")
@@ -68,7 +72,7 @@ def read_wheel(archive: Path, store: Store, most_bytes: int) -> Wheel:
                 )
                 for each in members
             }
-            metadata = BytesHeaderParser().parse(io.BytesIO(wheel.read(next(filter(_METADATA.fullmatch, files)))))
+            metadata = BytesHeaderParser().parsebytes(wheel.read(next(filter(_METADATA.fullmatch, files))))
         requires = map(str, metadata.get_all("Requires-Dist", []))
         extras = (normalise(str(each)) for each in metadata.get_all("Provides-Extra", []))
         return Wheel(
