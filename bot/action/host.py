@@ -93,7 +93,8 @@ class ActionHost:
     def _memory(self) -> Memory:
         before, state = self.recall.memory, self.record.state
         results = self.jobs.results.get(state.digest or "", {})
-        kept = Kept.of(state).but(tasks=tuple(task for task in state.tasks if task in results))
+        tasks = tuple(task for task in state.tasks if task in results)
+        kept = Kept.of(state).but(tasks=tasks, approved=state.approved or before.state.approved)
         now = before.but(state=kept, guidance=guidance_key(state), links=links_key(state), results=results)
         # The passing of time is not worth an edit.
         is_same = now.but(state=kept.but(digest_since=before.state.digest_since)) == before

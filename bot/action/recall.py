@@ -85,7 +85,7 @@ class Recall:
             return
         if not self.can_write(command.login):
             if is_own and not self._has_reacted(comment):
-                self.new.append(Heard(command, self._as_of(command, remote)))
+                self.new.append(Heard(command, self._thread))
         elif comment.id <= self.memory.state.last_command:
             self.past.append(command)
         elif not is_own and self._has_lapsed(command):

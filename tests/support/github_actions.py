@@ -99,6 +99,7 @@ class Actions:
         variables = os.environ | self.workflow["env"] | self.variables | workflow_variables(hook, proxy.url, temp)
         variables |= {"RUNNER_TEMP": str(temp), "GITHUB_ACTION_PATH": str(ROOT), "TRIAGE_HOME": str(temp / "home")}
         variables |= {"PATH": f"{self.folder / 'bin'}:{os.environ['PATH']}", "PYTHON": sys.executable}
+        variables.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each command compiles all that it imports.
         (use,) = job["steps"]
         inputs = {name: each.get("default", "") for name, each in self.action["inputs"].items()} | use["with"]
         contexts["inputs"] = {name: expand(value, contexts) for name, value in inputs.items()}

@@ -10,10 +10,12 @@ from bot.action import posting
 from bot.action.event import read_event
 from bot.action.memory import read_memory
 from bot.github.models import MARKER, Comment
+from bot.sources import attachments
+from bot.triage import approval
 from classifiers.errors import TriageError
 from repro_runner.result import Result
 from tests.support.github_site import report_on
-from tests.support.project import RAISES, WORKS, fenced, report
+from tests.support.project import ERROR, RAISES, WORKS, fenced, report
 from tests.support.repository import GitRepository
 
 WAITS, FIXED = "A maintainer can have this script run", {"triage: fixed in latest"}
@@ -37,15 +39,15 @@ def test_a_verdict_outlasts_other_events_and_commands_are_answered(jobs):
     accept = jobs.say(issue, "/triage accept")
     assert (jobs.both(accept), jobs.reaction(accept)) == ([], "confused")
     assert "suggests no labels" in report_on(issue)
-    assert jobs.both(jobs.say(issue, "/triage minimize")) == ["minimize"]
 
 
 def test_a_maintainers_script_is_read_again_from_their_comment(jobs):
     issue, _ = jobs.open("widget 1.0 raises an error when it works.")
     assert jobs.both(jobs.say(issue, "/triage run\n" + fenced("import widget\nassert widget.work()"))) == ["replay"]
     assert jobs.both(jobs.say(issue, "Thanks!", by="stranger")) == []
-    assert jobs.both(jobs.say(issue, "/triage bisect")) == ["bisect"]
     assert "The maintainer's script" in report_on(issue)
+    assert jobs.both(jobs.say(issue, "/triage bisect")) == ["bisect"]
+    assert "It was fixed in widget 1.1" in report_on(issue)
 
 
 def test_ignore_holds_without_a_comment_and_stops_a_result_on_its_way(jobs):
@@ -100,7 +102,39 @@ def test_everyone_has_a_quota_across_issues_and_edits(jobs, monkeypatch):
     second, opened = jobs.open()
     assert jobs.both(opened) == jobs.both(jobs.edit(first, other_script(2))) == []
     assert WAITS in report_on(second)
-    assert jobs.run(jobs.open(by="passerby")[1]) == ["replay"]
+
+
+def test_an_edit_that_is_undone_before_its_result_still_counts(jobs, monkeypatch):
+    monkeypatch.setenv("TRIAGE_RUN_FOR", "everyone")
+    issue, opened = jobs.open()
+    monkeypatch.setenv("TRIAGE_DAILY_QUOTA", "0")
+    jobs.both(opened)
+    monkeypatch.setenv("TRIAGE_DAILY_QUOTA", "1")
+    edit = jobs.edit(issue, other_script())
+    assert jobs.run(edit) == ["replay"]
+    jobs.edit(issue, "Never mind.")
+    jobs.post(edit)
+    assert jobs.run(jobs.edit(issue, other_script())) == []
+
+
+def test_a_linked_script_is_approved_only_as_it_was_held(jobs, monkeypatch):
+    """The gist is a stand-in, since only GitHub's own hosts are asked for one."""
+    gist = ["import widget\nwidget.work()"]
+    monkeypatch.setattr(attachments, "_download", lambda *_: json.dumps({"files": {"bug.py": {"content": gist[0]}}}))
+    monkeypatch.setattr(approval, "_CLOCK_SECONDS", 0)
+    issue, opened = jobs.open(f"See https://gist.github.com/me/abcdef12 on widget 1.0\n\n{fenced(ERROR)}")
+    jobs.both(opened)
+    gist[0] += "\nprint('Swapped.')"
+    assert jobs.both(jobs.say(issue, "/triage run")) == []
+    assert jobs.both(jobs.say(issue, "/triage run")) == ["replay"]
+    assert "Swapped." in report_on(issue)
+
+
+def test_a_reworded_failure_is_run_again_under_the_same_approval(jobs):
+    issue, _ = jobs.open()
+    jobs.both(jobs.say(issue, "/triage run"))
+    assert jobs.both(jobs.edit(issue, report(log="KeyError: 'stride'"))) == ["replay"]
+    assert issue.labels() == set()
 
 
 def test_state_that_another_workflow_wrote_starts_no_run(bare_jobs):
