@@ -14,7 +14,7 @@ from bot.triage.status import TASK_NAMES
 log = logging.getLogger(__name__)
 
 
-class _Inert(logging.Formatter):
+class InertFormatter(logging.Formatter):
     """A runner obeys a line that starts with `::` or holds `##[`, and a step's name can quote the issue."""
 
     def format(self, record: logging.LogRecord) -> str:
@@ -24,7 +24,7 @@ class _Inert(logging.Formatter):
 
 def log_to_the_job() -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(_Inert())
+    handler.setFormatter(InertFormatter())
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
     for name in ("bot.action", "bot.runner"):
         logging.getLogger(name).setLevel(logging.INFO)

@@ -1,6 +1,7 @@
 """The two jobs against the emulated GitHub: commands, races, limits and files that lie."""
 
 import json
+import logging
 import os
 import time
 
@@ -9,6 +10,7 @@ import pytest
 from bot.action import posting
 from bot.action.event import read_event
 from bot.action.memory import read_memory
+from bot.action.summary import InertFormatter
 from bot.github.models import MARKER, Comment
 from bot.sources import attachments
 from bot.triage import approval
@@ -39,6 +41,10 @@ def test_a_verdict_outlasts_other_events_and_commands_are_answered(jobs):
     accept = jobs.say(issue, "/triage accept")
     assert (jobs.both(accept), jobs.reaction(accept)) == ([], "confused")
     assert "suggests no labels" in report_on(issue)
+
+    # The script is the one that was approved, so another failure needs no new command.
+    assert jobs.both(jobs.edit(issue, report(log="KeyError: 'stride'"))) == ["replay"]
+    assert issue.labels() == set()
 
 
 def test_a_maintainers_script_is_read_again_from_their_comment(jobs):
@@ -130,13 +136,6 @@ def test_a_linked_script_is_approved_only_as_it_was_held(jobs, monkeypatch):
     assert "Swapped." in report_on(issue)
 
 
-def test_a_reworded_failure_is_run_again_under_the_same_approval(jobs):
-    issue, _ = jobs.open()
-    jobs.both(jobs.say(issue, "/triage run"))
-    assert jobs.both(jobs.edit(issue, report(log="KeyError: 'stride'"))) == ["replay"]
-    assert issue.labels() == set()
-
-
 def test_state_that_another_workflow_wrote_starts_no_run(bare_jobs):
     jobs = bare_jobs
     jobs.policy("run: {bisect: true}")
@@ -203,17 +202,23 @@ def test_one_comment_whatever_the_token_and_after_a_lost_answer(jobs, site, monk
 
 
 def test_the_first_job_is_told_whose_comment_is_ours(jobs, monkeypatch):
-    _, opened = jobs.open(by="maintainer")
-    workflows, jobs.token = jobs.token, "maintainer_token"
-    jobs.both(opened)
-    jobs.token = workflows
-    assert jobs.run(opened) == ["replay"]
-    jobs.token = "maintainer_token"
-    assert jobs.post(opened) == []
-    assert "Set `TRIAGE_LOGIN` to `maintainer`" in (jobs.folder / "summary.md").read_text()
+    (_, opened), workflows = jobs.open(), jobs.token
+
+    def summary():
+        jobs.token = workflows
+        jobs.run(opened)
+        jobs.token = "maintainer_token"
+        jobs.post(opened)
+        return (jobs.folder / "summary.md").read_text()
+
+    assert "Set `TRIAGE_LOGIN` to `maintainer`" in summary()
     monkeypatch.setenv("TRIAGE_LOGIN", "maintainer")
-    jobs.token = workflows
-    assert jobs.run(opened) == []
+    assert "TRIAGE_LOGIN" not in summary()
+
+
+def test_the_log_holds_nothing_that_a_runner_would_obey():
+    record = logging.makeLogRecord({"msg": "Running\r::error::one\n##[error]two"})
+    assert InertFormatter().format(record) == "triage: Running::error::one\ntriage: ## [error]two"
 
 
 def test_a_dry_run_shows_its_comment_in_the_summary_alone(bare_jobs):

@@ -38,10 +38,8 @@ def init(*options):
 
 def test_from_a_strangers_issue_to_a_verdict_and_back(site, clone, lab_variables, tmp_path):
     init("--action", ACTION)
-    clone.commit("def work(): return 1", tag="v1.1")
     repo = site.emulator.create_repo()
     repo.add_file(POLICY, (clone.path / POLICY).read_text())
-    site.proxy.git.host(repo, clone.path)
     actions, opened = Actions(site, clone.path / WORKFLOW, tmp_path / "runner", lab_variables), []
 
     def succeeds(event):
