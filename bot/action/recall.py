@@ -38,6 +38,12 @@ def links_key(state: IssueState) -> str:
     return fingerprint(*(each.text for each in state.attachments)) if state.attachments else ""
 
 
+def _was_edited(comment: Comment) -> bool:
+    """GitHub's times are whole seconds."""
+    made, changed = comment.created_at, comment.updated_at
+    return not (made and changed and changed - made < timedelta(seconds=1))
+
+
 class Recall:
     def __init__(self, github: GitHub, thread: Thread, repository: int, event: Event | None = None) -> None:
         """Without an event, the issue is only looked at."""
@@ -89,12 +95,12 @@ class Recall:
         elif comment.id <= self.memory.state.last_command:
             self.past.append(command)
         elif not is_own and self._has_lapsed(command):
-            self.past += [command] if comment.updated_at == comment.created_at else []
+            self.past += [] if _was_edited(comment) else [command]
         elif self._has_reacted(comment):
             self.past.append(command)
         elif is_own:
             self.new.append(Heard(command, self._as_of(command, remote)))
-        elif comment.updated_at == comment.created_at:  # An edited comment is no command.
+        elif not _was_edited(comment):  # An edited comment is no command.
             self.new.append(Heard(self._without_its_event(command), self._as_of(command, remote)))
 
     def _has_lapsed(self, command: Command) -> bool:

@@ -95,7 +95,7 @@ def test_a_command_approves_no_later_script(jobs):
 def test_a_comment_that_was_edited_into_a_command_is_none(jobs):
     issue, opened = jobs.open()
     comment = issue.say("Looking.")
-    time.sleep(0.01)
+    time.sleep(1)
     jobs.repo.call("PATCH", f"/issues/comments/{comment}", {"body": "/triage run"})
     assert jobs.both(opened) == []
 
