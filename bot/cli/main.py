@@ -19,6 +19,8 @@ COMMANDS = {
     "verify": "bot.cli.verify",
     "backlog": "bot.cli.backlog",
     "export": "bot.cli.export",
+    "init": "bot.cli.init",
+    "action": "bot.cli.action",
     "train": "bot.cli.train",
     "suggest": "bot.cli.suggest",
     "serve": "bot.cli.serve",
