@@ -44,7 +44,7 @@ class WritePacer:
 def paced(github: GitHub, progress: Progress) -> GitHub:
     """The same account, with its writes spaced out."""
     old = github.transport
-    return GitHub(Transport(old.api_url, old.credentials, old.advice, WritePacer(progress)), github.login())
+    return GitHub(Transport(old.api_url, old.credentials, old.advice, WritePacer(progress)))
 
 
 def patiently(action: Callable[[], T], progress: Progress) -> T:
