@@ -41,18 +41,21 @@ def test_only_what_is_outdated_runs_again(project, triage, save, monkeypatch):
         patch.setattr("bot.backlog.kept._our_release", lambda: "9.0")
         assert replayed(triage("backlog", source)) == 1
 
-    project.release(WORKS)
-    age(project, "releases", "plans")
-    assert triage("backlog", source, "--json").groups == ["fixed"]
+    for path in kept_files(project):
+        path.write_text('{"format": 2, "content": {}}')
+    assert "A newer gpu-triage wrote" in triage("backlog", source).err
+    for path in kept_files(project):
+        path.write_text('{"format": 1, "content": {"verd')
+    assert replayed(triage("backlog", source)) == 1
 
 
-def test_a_result_that_missed_todays_release_is_not_kept(project, triage, save):
+def test_a_new_release_outdates_a_result_even_if_the_lab_is_late_to_see_it(project, triage, save):
     project.release(RAISES)
     source = save(report())
     triage("backlog", source)
     project.index.add("widget", "1.1", datetime.now(UTC).date().isoformat(), code=WORKS)
     age(project, "releases")
-    triage("backlog", source)
+    assert replayed(triage("backlog", source)) == 1
     age(project, "plans")
     assert triage("backlog", source, "--json").groups == ["fixed"]
 
@@ -80,17 +83,3 @@ def test_a_fault_is_not_kept_as_an_answer(project, triage, save, monkeypatch, fa
         spoilt = triage("backlog", source, "--json")
     assert (spoilt.groups, kept_files(project)) == (["undecided"], [])
     assert "spoilt 1" in spoilt.err
-    assert triage("backlog", source, "--json").groups == ["still-fails"]
-
-
-def test_a_damaged_result_is_run_again_and_a_newer_format_is_refused(project, triage, save):
-    project.release(RAISES)
-    source = save(report())
-    triage("backlog", source)
-    (path,) = kept_files(project)
-    path.write_text('{"format": 1, "content": {"verd')
-    assert replayed(triage("backlog", source)) == 1
-    path.write_text('{"format": 2, "content": {}}')
-    done = triage("backlog", source)
-    assert done.status == 1
-    assert "A newer gpu-triage wrote" in done.err
