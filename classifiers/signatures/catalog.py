@@ -44,6 +44,7 @@ class Entry:
         self.messages = Patterns(fields.get("messages", []), wraps=True)
         self.descriptions = Patterns(fields.get("descriptions", []), end=r"\b")
         self.unless = Patterns(fields.get("unless", []))
+        self.intended = Patterns(fields.get("intended", []))
         self.hints = tuple(Hint(**hint) for hint in fields.get("hint", ()))
         self.cases = tuple(Case(**case) for case in fields.get("case", ()))
 

@@ -142,6 +142,8 @@ def _without_fallout(findings: list[Finding]) -> list[Finding]:
 
 def _signature(finding: Finding, views: Views, environment: Environment) -> Signature:
     entry, evidence = finding.entry, views.quote(finding.span)
+    if entry.intended.occur(views.prose):
+        return Signature(id=entry.id, evidence=evidence, strength="mentioned")
     advice = choose_advice(entry, evidence, views, environment)
     return Signature(id=entry.id, evidence=evidence, strength=finding.strength, advice=advice, needs=entry.needs)
 

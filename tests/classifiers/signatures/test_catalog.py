@@ -20,7 +20,7 @@ GPU_ONLY = {
     "gpu-not-detected",
     "nccl-failure",
 }
-FIELDS = {"id", "title", "advice", "needs", "causes", "hides", "in_passing", "is_symptom"}
+FIELDS = {"id", "title", "advice", "needs", "causes", "hides", "in_passing", "intended", "is_symptom"}
 FIELDS |= {"messages", "descriptions", "unless", "hint", "case"}
 each_entry = pytest.mark.parametrize("entry", CATALOG, ids=IDS)
 
@@ -36,7 +36,7 @@ def test_entries_are_well_formed():
 
 @each_entry
 def test_patterns_compile_and_none_matches_every_issue(entry):
-    compiled = [entry.messages, entry.descriptions, entry.unless]
+    compiled = [entry.messages, entry.descriptions, entry.unless, entry.intended]
     for hint in entry.hints:
         assert bool(hint.message) != bool(hint.description)
         compiled += [hint.message, hint.description, *map(shared, hint.given + hint.unless)]
