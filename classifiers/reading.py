@@ -56,7 +56,7 @@ def read_issue(
         repro=repro,
         # Stored models were trained on no symptom where nothing can run.
         symptom=symptom if repro.can_run else Symptom(),
-        conflicts=find_conflicts(environment) if kind in ("bug", "question") else (),
+        conflicts=find_conflicts(environment, symptom.failures, signatures) if kind in ("bug", "question") else (),
         asks=find_asks(environment, repro, signatures, shows_failure=shows_failure, document=document)
         if is_bug
         else (),

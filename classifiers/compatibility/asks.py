@@ -6,6 +6,7 @@ from classifiers.environment.packages import load_packages
 from classifiers.facts import Ask, Environment, Repro, Signature
 from classifiers.projects.registry import frameworks, project_named
 from classifiers.repro.cues import offers_repro
+from classifiers.repro.owed import owed_gaps
 from classifiers.text.blocks import Document
 from classifiers.text.lazy_regex import Pattern
 from classifiers.text.python import parse
@@ -15,7 +16,7 @@ _NVIDIA_PARTS = ("gpu", "driver", "cuda", "cudnn")
 _IMPORT_MAY_FAIL = ("install-failure", "version-mismatch", "removed-api")
 _MOST_MISSING = 4
 _TEST = Pattern(
-    r"\btest_\w|\w_test\b|\b[Tt]est(?:s|ing)? (?:\w{1,12} ){0,3}(?:fail|flaky|crash)|\btest suite|\bCI\b"
+    r"\btest[_A-Z]\w|\w_test\b|\b[Tt]est(?:s|ing)? (?:\w{1,12} ){0,3}(?:fail|flaky|crash)|\btest suite|\bCI\b"
     r"|\b(?:[Ff]ail\w{0,4}|[Ff]laky|unit) tests?\b"
 )
 # A person can fetch a file or pass an argument, though the sandbox cannot.
@@ -36,6 +37,9 @@ def find_asks(
     if document and _TEST().search(document.title):
         return ()
     is_held = _holds_a_repro(repro, document)
+    if document and repro.status == "fragment" and repro.missing:
+        repro = repro.but(missing=owed_gaps(repro, document))
+        is_held = is_held or not repro.missing or _holds_a_repro(repro, document)
     first = signatures[0] if signatures and signatures[0].strength == "message" else None
     if first is None:
         # With no failure for a run to look for, a fragment is only an illustration. What does not parse may be prose.

@@ -1,4 +1,4 @@
-"""Says what a script lacks, apart from names: a call, a file, an argument or the reporter's own module."""
+"""Says what a script lacks: a call, a name, a file, an argument or the reporter's own module."""
 
 import ast
 import sys
@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 
 from classifiers.data_files import load_data
+from classifiers.facts import UNDEFINED
 from classifiers.repro.echo import is_probe
 from classifiers.repro.imports import known_modules
 from classifiers.repro.names import Names, called_name, dotted_name
@@ -14,7 +15,7 @@ from classifiers.text.lazy_regex import Pattern
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 _PLACEHOLDER_MODULE = Pattern(r"\.|(?:my|your|our)_?(?:mod|lib|pack|pkg|proj|code|util|data|net)|(?:my|your)_")
 _TEST_NAME = Pattern(r"test|repro|main$|(?:\w{1,40}_)?(?:bug|issue|example|demo|mwe)")
-_MAX_CHECKED, _MAX_TESTS = 50, 5
+_MAX_CHECKED, _MAX_TESTS, _MAX_NAMES = 50, 5, 6
 _PATH_ARGUMENTS = ("file", "fname", "filename", "filepath", "path", "model_path", "f", "directory", "saved_model_dir")
 
 
@@ -178,6 +179,12 @@ def _is_elided(node: ast.AST) -> bool:
     elif isinstance(node, ast.List):
         values = node.elts
     return any(isinstance(value, ast.Constant) and value.value is ... for value in values)
+
+
+def undefined_gap(names: Sequence[str]) -> str:
+    listed = ", ".join(map(short, names[:_MAX_NAMES]))
+    more = f" and {len(names) - _MAX_NAMES} more" if len(names) > _MAX_NAMES else ""
+    return f"{UNDEFINED}{'s' if len(names) > 1 else ''} of {listed}{more}"
 
 
 def short(text: str) -> str:

@@ -4,18 +4,17 @@ import ast
 import sys
 from collections.abc import Mapping, Sequence
 
-from classifiers.facts import UNDEFINED, Repro
+from classifiers.facts import Repro
 from classifiers.projects.registry import project_spelled
 from classifiers.repro import cues
 from classifiers.repro.echo import procedures, with_echoes
-from classifiers.repro.gaps import does_something, lone_calls, missing_call, missing_inputs, short
+from classifiers.repro.gaps import does_something, lone_calls, missing_call, missing_inputs, short, undefined_gap
 from classifiers.repro.imports import framework_of, obvious_import, spelled_out_imports, with_imports, with_opening
 from classifiers.repro.names import Names, read_names
 from classifiers.repro.pasted_files import pasted_files
 from classifiers.repro.snippets import Snippet
 from classifiers.text.python import MAX_SOURCE, first_bad_line, parse
 
-_MAX_NAMES = 6
 _MAX_GAPS = 6
 _OLDEST_PYTHON = "3.11"
 """The oldest that may be parsing the script, so the one whose syntax is always understood."""
@@ -117,9 +116,7 @@ def _gaps(
         gaps.append("the lines that trigger the failure, with their inputs")
     undefined = [] if names.has_star_import else [name for name in names.undefined if name not in imports]
     if undefined:
-        listed = ", ".join(map(short, undefined[:_MAX_NAMES]))
-        more = f" and {len(undefined) - _MAX_NAMES} more" if len(undefined) > _MAX_NAMES else ""
-        gaps.append(f"{UNDEFINED}{'s' if len(undefined) > 1 else ''} of {listed}{more}")
+        gaps.append(undefined_gap(undefined))
     return gaps
 
 

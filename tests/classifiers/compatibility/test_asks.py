@@ -131,3 +131,22 @@ CRASH = "\n\n```\nSegmentation fault (core dumped)\n```\n\njax 0.6.0, jaxlib 0.6
 )
 def test_nothing_is_asked_for_that_the_issue_holds_or_on_a_guess(title, body):
     assert [ask for ask in read_issue(Issue(title=title, body=body)).asks if ask.topic == "repro"] == []
+
+
+@pytest.mark.parametrize(
+    ("code", "owed"),
+    [
+        ("print(GridFolder().fold(table))", "the definition of table."),
+        ("print(GridFolder().fold(floor(2.5)))", None),
+        ("print(jax.numpy.ones(3, dtype=dtype))", None),
+        ("# table = jax.numpy.ones(3)\nprint(table.sum())", None),
+        ("@traced\ndef fold(): pass\nprint(fold())", None),
+        ("import pytest\n@pytest.mark.parametrize('n', [1, 2])\ndef test_fold(n):\n    jax.numpy.ones(n)", None),
+        ("def check_folds(model):\n    jax.jit(model)()", None),
+    ],
+)
+def test_only_what_the_reporter_alone_can_supply_is_asked_for(code, owed):
+    body = f"```python\nimport jax\n{code}\n```\n\nIt raises `KeyError: 'weights'`."
+    reading = read_issue(Issue(title="Bug in check_folds", body=body))
+    assert reading.repro.status == "fragment"
+    assert [ask.request.rpartition(": ")[2] for ask in reading.asks] == ([owed] if owed else [])

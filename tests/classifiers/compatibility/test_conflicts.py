@@ -5,6 +5,7 @@ from classifiers.compatibility.requirements import load_requirements
 from classifiers.environment.reader import read_environment
 from classifiers.facts import Environment
 from classifiers.issue import Issue
+from classifiers.reading import read_issue
 from classifiers.text.blocks import split_issue
 
 CUDA_13 = "jax==0.8.0\njaxlib==0.8.0\njax-cuda13-plugin==0.8.0\n"
@@ -124,3 +125,13 @@ def test_a_strangers_text_never_reaches_a_conflict():
 
     assert [conflict.id for conflict in conflicts] == ["gpu-too-old", "library-path"]
     assert "everyone" not in repr(conflicts)
+
+
+@pytest.mark.parametrize(
+    ("error", "found"),
+    [("KeyError: 'weights'", []), ("RuntimeError: no backend could be started", ["driver-too-old"])],
+)
+def test_the_state_of_cuda_is_left_out_of_a_report_of_a_plain_error(error, found):
+    versions = "jax 0.7.2, jax-cuda13-plugin 0.7.2\n\nDriver Version: 550.54"
+    body = f"```python\nimport jax\nprint(jax.numpy.ones(3))\n```\n\n```\n{error}\n```\n\n{versions}"
+    assert [each.id for each in read_issue(Issue(title="It fails", body=body)).conflicts] == found
