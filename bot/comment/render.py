@@ -39,10 +39,8 @@ def render_comment(
 
 def _is_news(report: Report) -> bool:
     """Whether the runs showed something that a reader can use. A pass that proves nothing is not that."""
-    outcomes = {run.role: run.outcome for run in report.runs}
-    has_mended = outcomes.get("reported") == "other-failure" and outcomes.get("latest") == "passed"
     is_seen = any(run.outcome == "same-failure" or (run.outcome == "unjudged" and prints(run)) for run in report.runs)
-    return report.verdict != "inconclusive" or bool(report.change or report.timing) or is_seen or has_mended
+    return report.verdict != "inconclusive" or bool(report.change or report.timing) or is_seen
 
 
 def _is_worth_asking(report: Report) -> bool:

@@ -7,7 +7,7 @@ from classifiers.facts import Signature
 from classifiers.failures.failure import Failure
 from classifiers.failures.logs import find_failures
 from classifiers.symptom import described_errors
-from classifiers.symptom.passages import Passage
+from classifiers.symptom.passages import Passage, is_about_the_system
 from classifiers.symptom.wording import RoleReader
 
 
@@ -21,6 +21,8 @@ def find_errors(found: Sequence[Passage], said: Sequence[str], roles: RoleReader
     """A program's own words outrank the reporter's quotation, and that outranks a bare name."""
     errors = Errors()
     for passage in found:
+        if is_about_the_system(passage.block) and "Exception ignored" in passage.block.text:
+            continue  # Printed on the way by the command that lists the versions.
         failures = find_failures(passage.block.text) if passage.block.kind == "output" else []
         if passage.role == "expected" and any(each.function for each in failures):
             continue  # Nobody writes out the frames of a wish: this may be the real error, under the wrong heading.

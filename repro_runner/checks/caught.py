@@ -1,6 +1,7 @@
 """Judges an error that the script caught and printed, or that a library logged: it has still happened."""
 
 import re
+from collections.abc import Sequence
 
 from classifiers.failures.comparison import compare_chains, quotes
 from classifiers.failures.failure import Failure
@@ -18,6 +19,8 @@ def judge_caught(script: str, symptom: Symptom, execution: Execution) -> Judgeme
     log = f"{execution.stdout}\n{execution.stderr}"
     reported = [failure for failure in symptom.failures if failure.kind == "exception"]
     logged = [seen for seen in find_failures(log) + find_warnings(log) if seen.kind == "exception"] if reported else []
+    if _has_only_some(reported, logged):
+        return Judgement("unjudged", "gives only some of the warnings that the report shows")
     for failure in reported:
         if compare_chains([failure] if failure.name else [], logged) == "same" or _is_quoted(failure, script, log):
             return _shown(failure)
@@ -32,6 +35,13 @@ def judge_caught(script: str, symptom: Symptom, execution: Execution) -> Judgeme
     if fired or is_hidden or (handlers and any(word not in script for word in _SOUNDS_LIKE_AN_ERROR.findall(log))):
         return Judgement("unjudged", "catches an error")
     return None
+
+
+def _has_only_some(reported: Sequence[Failure], logged: Sequence[Failure]) -> bool:
+    """Of several warnings, some may be shown as rightly given, so one that is left proves nothing."""
+    if not all(failure.name.endswith("Warning") for failure in reported):
+        return False
+    return len({compare_chains([failure], logged) == "same" for failure in reported if failure.message}) > 1
 
 
 def _shown(failure: Failure) -> Judgement:

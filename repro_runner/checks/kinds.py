@@ -165,7 +165,9 @@ class MissingErrorCheck(_OutputCheck):
     def _judge_silence(self, execution: Execution) -> Judgement:
         # Other output than the reporter's may mean that the input is now handled instead of refused.
         if is_as_quoted(self.symptom, execution.stdout):
-            return Judgement("same-failure", "raises no error")
+            # Other code than the reporter means has no cause to raise.
+            is_other_code = self.symptom.pass_in_doubt and "imports" not in self.symptom.guessed
+            return NOTHING_TO_FIND if is_other_code else Judgement("same-failure", "raises no error")
         return UNJUDGED_VALUES
 
 

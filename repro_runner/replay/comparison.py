@@ -1,6 +1,7 @@
 """Lets the runs say what the report is about, where its words alone did not."""
 
 import re
+from collections.abc import Sequence
 from functools import partial
 
 from classifiers.failures.comparison import compare, quotes
@@ -24,6 +25,9 @@ _SCRIPT_FRAME = re.compile(r'repro\.py", line \d+, in \S+\n(.+)')
 def notice_error(context: Context, evidence: Evidence, reported: EnvironmentRun) -> None:
     """Takes an error for the reported one if the issue has its message, or it is the project's own and is gone."""
     symptom = context.check.symptom
+    if _is_expected_too(context, reported):
+        context.learn(symptom.but(failure=None, other_failures=()), reported, evidence.latest)
+        return
     if reported.outcome in ("same-failure", "limit") or symptom.should_raise is not None:
         return
     failure = _quoted_error(context, reported) or _cured_error(context, evidence, reported)
@@ -43,14 +47,14 @@ def compare_outputs(context: Context, evidence: Evidence, reported: EnvironmentR
     if before is None or after is None:
         return
     weighing = Weighing(before, after, context.job.quotes)
-    evidence.changes = weighing.changes()
+    evidence.changes = weighing.changes() if reported.outcome == "same-failure" else weighing.news()
+    if error_line(latest.execution) and not error_line(reported.execution) and reported.outcome != "same-failure":
+        # With no sign of the bug before it, a new error says only that the script has aged.
+        evidence.changes = evidence.changes if any(map(weighing.was_quoted, evidence.changes)) else []
     # Beside a reported error, or on other hardware, a line that the issue quotes is only the way to the bug.
     is_about_output = not (context.check.symptom.failure or evidence.mismatch or error_line(reported.execution))
     if not evidence.changes and reported.outcome == "unjudged" and is_about_output:
-        pasted = Haystack(context.job.quotes.pasted)
-        # A line that the script spells out is only a heading.
-        computed = (line for line in reversed(before) if words(line) and line not in context.check.script)
-        evidence.quoted_line = next(filter(pasted.has_line, computed), None)
+        evidence.quoted_line = _quoted_line(context, before)
     contrast = weighing.mended() if _is_open(context, reported, latest) else None
     # The reported error is the bug, whatever else has changed.
     if contrast and (not error_line(reported.execution) or before[-1] in contrast.wrong):
@@ -71,6 +75,25 @@ def is_only_as_quoted(context: Context, reported: EnvironmentRun) -> bool:
     blocks = {each.text for each in symptom.mentions if each.whole and each.role in ("shown", "actual")}
     has_rival = len(blocks) > 1 and not all(Haystack(stdout).has_run(plain(block)) for block in blocks)
     return has_rival or not is_called_wrong
+
+
+def _quoted_line(context: Context, lines: Sequence[str]) -> str | None:
+    """The last line that the issue does not also expect, if it quotes them all."""
+    pasted, wanted = Haystack(context.job.quotes.pasted), Haystack(context.job.quotes.wanted)
+    # A line that the script spells out is only a heading.
+    computed = [line for line in lines if words(line) and line not in context.check.script]
+    if not all(map(pasted.has_line, computed)):
+        return None
+    return next((line for line in reversed(computed) if not wanted.has_line(line)), None)
+
+
+def _is_expected_too(context: Context, run: EnvironmentRun) -> bool:
+    """The script prints an error that it caught, in a line that the expected output has too. The bug is elsewhere."""
+    failures, wanted = context.check.symptom.failures, Haystack(context.job.quotes.wanted)
+    if run.outcome != "same-failure" or run.execution.exit_code != 0 or not failures:
+        return False
+    lines = [line for line in lines_of(run.execution) if wanted.has_exactly(line)]
+    return len(lines_of(run.execution)) > 1 and all(any(quotes(line, it.message) for line in lines) for it in failures)
 
 
 def _is_open(context: Context, reported: EnvironmentRun, latest: EnvironmentRun) -> bool:

@@ -11,12 +11,12 @@ from repro_runner.checks.artifacts import is_api_change
 from repro_runner.checks.check import ending_failures
 from repro_runner.checks.judgement import Event
 from repro_runner.checks.script import read_script
-from repro_runner.checks.text.lines import error_line, lines_of
+from repro_runner.checks.text.lines import error_line, lines_of, whole_value
 from repro_runner.context import Context, EnvironmentRun
 from repro_runner.replay.evidence import Evidence
 from repro_runner.replay.hardware import HardwareMismatch, is_device_known
 from repro_runner.replay.repeats import attempts_for_a_fix, attempts_to_show
-from repro_runner.result import Change, Result, Verdict
+from repro_runner.result import Change, Result, Run, Verdict
 from repro_runner.revisions import states_version
 
 Conclusion = tuple[Verdict, str]
@@ -31,12 +31,23 @@ def conclude(context: Context, evidence: Evidence) -> Result:
         verdict=verdict,
         reason=reason + _cause(evidence),
         package=next(iter(sides[0].built.packages), None),
-        runs=tuple(run.record.but(shows=_telling_line(evidence, run)) for run in (*sides, *others)),
+        runs=tuple(_record(context, evidence, run) for run in (*sides, *others)),
         change=_change(evidence) if verdict in ("reproduced", "inconclusive") else None,
         notes=notes_on(context, evidence),
         experiments=tuple(filter(None, (evidence.rounding_cure, evidence.library_cure))),
         libraries=evidence.libraries,
         symptom=context.check.symptom,
+    )
+
+
+def _record(context: Context, evidence: Evidence, run: EnvironmentRun) -> Run:
+    record, first = run.record.but(shows=_telling_line(evidence, run)), evidence.sides[0]
+    # Where the reported release passes, what only resembles the failure may as well be its cure.
+    is_doubtful = run is evidence.latest and first.outcome == "passed" and run.outcome == "same-failure"
+    return (
+        record.but(outcome="unjudged", failures=0)
+        if is_doubtful and context.check.is_loose_match(run.execution)
+        else record
     )
 
 
@@ -68,7 +79,7 @@ def _telling_line(evidence: Evidence, run: EnvironmentRun) -> str | None:
     elif not line and run in evidence.sides:
         printed = lines_of(run.execution) if run.judgement.event is Event.WRONG_VALUES else []
         line = evidence.quoted_line or (printed[0] if len(printed) == 1 else "")
-    return line[:_LINE_LENGTH] or None
+    return whole_value(line, lines_of(run.execution))[:_LINE_LENGTH] or None
 
 
 def _conclude(context: Context, evidence: Evidence, first: EnvironmentRun) -> Conclusion:

@@ -10,7 +10,7 @@ from repro_runner.checks.check import ending_failures
 from repro_runner.context import Context, EnvironmentRun
 from repro_runner.devices import devices_wanted, frameworks_of
 from repro_runner.job import Job
-from repro_runner.replay.names import with_missing_names
+from repro_runner.replay.names import with_missing_names, with_submodules
 
 _SHOW_WARNINGS = "showed the warnings that Python hides"
 _DISPLAY = "rendered each value, as a notebook would"
@@ -35,6 +35,8 @@ def repaired_jobs(context: Context, first: EnvironmentRun, latest: EnvironmentRu
         return
     if lacks_a_name(first) and (named := with_missing_names(context, first.built)):
         yield named
+    if imported := with_submodules(context, first):
+        yield imported
     yield from _without_a_screen(job, first)
     if first.execution.exit_code == 0:
         yield from _with_warnings(job)

@@ -1,5 +1,6 @@
 """The lines that differ between two outputs of one script."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -9,6 +10,8 @@ from repro_runner.checks.text.lines import VARIES, Tokens, masked, plain, tokens
 
 # Matching takes quadratic time, and an output that differs in more lines has no few to show.
 _MOST_LINES = 400
+_IMAGINARY_ZERO = re.compile(r" ?[-+]0\.0{0,20}(?:e\+00)?j")
+_FRACTION = re.compile(r"-?\d+(?:\.\d+(?:e[-+]\d+)?|e[-+]\d+)")
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,17 @@ def edits_between(before: Sequence[str], after: Sequence[str]) -> list[Edit]:
     edits = (Edit(masked(old), masked(new)) if VARIES in old + new else Edit(old, new) for old, new in pairs)
     found = (edit for edit in edits if tokens(edit.old) != tokens(edit.new) and VARIES not in (edit.old, edit.new))
     return list(dict.fromkeys(found))[:_MOST_LINES]
+
+
+def is_drift(before: Sequence[str], after: Sequence[str], factor: float) -> bool:
+    """Whether the outputs differ only in where lines break, in imaginary zeros, and in fractions by this factor."""
+    old, new = ([token for line in side for token in plain(_IMAGINARY_ZERO.sub("", line))] for side in (before, after))
+    return len(old) == len(new) and all(a == b or _is_within(a, b, factor) for a, b in zip(old, new, strict=True))
+
+
+def _is_within(old: str, new: str, factor: float) -> bool:
+    are_fractions = all(_FRACTION.fullmatch(token) and float(token) for token in (old, new))
+    return are_fractions and 1 / factor <= float(old) / float(new) <= factor
 
 
 def _aligned(before: Sequence[str], after: Sequence[str]) -> Iterator[tuple[str, str]]:

@@ -55,6 +55,20 @@ def steady_lines(executions: Sequence[Execution]) -> list[str] | None:
     return lines
 
 
+def whole_value(line: str, lines: Sequence[str]) -> str:
+    """The line together with the others of the bracketed value that it is a row of."""
+    rows: list[str] = []
+    depth = 0
+    for each in lines:
+        rows.append(each)
+        depth += each.count("[") - each.count("]")
+        if depth <= 0:
+            if line in rows:
+                return " ".join(rows)
+            rows, depth = [], 0
+    return line
+
+
 def masked(line: str) -> str:
     return _FRACTIONS.sub(VARIES, line)
 

@@ -10,13 +10,15 @@ from collections.abc import Sequence
 
 from classifiers.symptom.quotes import Quotes
 from classifiers.symptom.symptom import Contrast
-from repro_runner.checks.text.difference import Edit, edits_between
+from repro_runner.checks.text.difference import Edit, edits_between, is_drift
 from repro_runner.checks.text.lines import Tokens, plain, words
 from repro_runner.checks.text.quoting import Haystack
 
 _NOT_FINITE = {"nan", "inf"}
 _GROUP = re.compile(r"\([^()]{1,200}\)|\[[^\[\]]{1,200}\]")
 _MOST_EDITS, _LONG_LINE, _MOST_MERGED = 60, 4, 3
+# New defaults, solvers and data move a result by less than this factor. A bug that is cured tends to move it further.
+_DRIFT = 2
 
 
 class Weighing:
@@ -31,7 +33,15 @@ class Weighing:
     def changes(self) -> list[Edit]:
         """The edits that are more than style, those that the issue quotes first."""
         edits = [edit for edit in self._edits[:_MOST_EDITS] if not edit.is_style]
-        return sorted(edits, key=lambda edit: not self._was_quoted(edit))
+        return sorted(edits, key=lambda edit: (not self.was_quoted(edit), not self._pasted.has_line(edit.old)))
+
+    def news(self) -> list[Edit]:
+        """The changes, unless numbers that the issue does not quote have only drifted, as they do over releases."""
+        changes = self.changes()
+        is_quoted = any(self.was_quoted(edit) or self._wanted.has_line(edit.new) for edit in changes)
+        if is_drift(self._before, self._after, 1) or (not is_quoted and is_drift(self._before, self._after, _DRIFT)):
+            return []
+        return changes
 
     def mended(self) -> Contrast | None:
         """The lines that came right, unless others went wrong or as many again changed to something unknown."""
@@ -46,7 +56,7 @@ class Weighing:
         return Contrast(wrong=wrong, right=right) if wrong or right else None
 
     def _is_replaced(self, edit: Edit) -> bool:
-        return any(token[-1].isalnum() for token in edit.gone) and self._was_quoted(edit)
+        return any(token[-1].isalnum() for token in edit.gone) and self.was_quoted(edit)
 
     def _is_mended(self, edit: Edit) -> bool:
         if edit.is_style:
@@ -54,16 +64,16 @@ class Weighing:
         if not edit.new or not edit.come:
             return False
         if self._wanted.speaks_of(edit.new) and not self._wanted.speaks_of(edit.old):
-            return self._was_quoted(edit) or len(words(edit.new)) > 2
+            return self.was_quoted(edit) or len(words(edit.new)) > 2
         if self._became_finite(edit) and self._complains_of_nan:
             return True
         if self._is_the_only_flip(edit):
-            return self._was_quoted(edit)
+            return self.was_quoted(edit)
         if self._has_collapsed(edit):
             return False
         if self._agrees_now(edit) and self._is_the_only_news(edit):
             return True
-        return self._was_quoted(edit) and (
+        return self.was_quoted(edit) and (
             self._anywhere.has_line(edit.new) or self._agrees_now(edit) or self._is_named(edit)
         )
 
@@ -77,7 +87,7 @@ class Weighing:
         is_wanted = self._wanted.has_line(edit.old) and not self._anywhere.has_line(edit.old)
         return is_wanted and self._pasted.has_line(edit.new) and not self._wanted.has_line(edit.new)
 
-    def _was_quoted(self, edit: Edit) -> bool:
+    def was_quoted(self, edit: Edit) -> bool:
         if not edit.old:
             return False
         return self._anywhere.speaks_of(edit.old) or self._names(self._anywhere, plain(edit.old), edit, side=0)

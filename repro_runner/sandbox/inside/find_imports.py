@@ -36,6 +36,11 @@ def report(roots: list[str], given: list[str], wanted: dict[str, list[str]]) -> 
     print("\n" + json.dumps(found))
 
 
+def report_submodules(package: str, names: list[str]) -> None:
+    unloaded = [name for name in names if not hasattr(importlib.import_module(package), name)]
+    print("\n" + json.dumps({name: "" for name in unloaded if defines(f"import {package}.{name}", package, [name])}))
+
+
 def public_sources(root: str) -> Iterator[tuple[str, str]]:
     spec = importlib.util.find_spec(root)
     for top in (spec.submodule_search_locations if spec else None) or ():
