@@ -14,6 +14,8 @@ from classifiers.text.python import parse
 
 _MOST_NAMES = 50
 _class_name = Pattern(r"[A-Z][A-Za-z0-9]*[a-z]")
+# A size, a count or a place, for which any value will do.
+_setting_name = Pattern(r"self$|[A-Z]+_[A-Z_]+$|(?:n|num|max|min)_|\w*_(?:name|path|dir|size)$")
 _call_gap = Pattern(r"a call to (\w+)")
 # Python prints the source line of a frame or a warning beneath it.
 _frame_or_warning = Pattern(r'File "[^\n]{1,300}", line \d|\wWarning: ')
@@ -50,11 +52,12 @@ def _decorators(tree: ast.Module) -> set[str]:
 
 
 def _settings(tree: ast.Module) -> set[str]:
-    """Names that are only passed on as `dtype=dtype`."""
+    """By their names, or by being only passed on as `dtype=dtype`."""
     nodes = list(ast.walk(tree))
     passed = {node.value for node in nodes if isinstance(node, ast.keyword) and node.arg == ast.unparse(node.value)}
     uses = [node for node in nodes if isinstance(node, ast.Name)]
-    return {node.id for node in uses} - {node.id for node in uses if node not in passed}
+    data = {node.id for node in uses if node not in passed and not _setting_name().match(node.id)}
+    return {node.id for node in uses} - data
 
 
 def _is_held(name: str, lines: list[str]) -> bool:
@@ -66,10 +69,12 @@ def _is_held(name: str, lines: list[str]) -> bool:
 
 
 def _needs_no_caller(gap: str, tree: ast.Module, title: str) -> bool:
-    """The function is a test that lists its own inputs, or is the project's own, which the title names."""
+    """The function is an excerpt of a class, a test that lists its own inputs, or one that the title names."""
     called = _call_gap().match(gap)
     functions = (node for node in tree.body if called and isinstance(node, ast.FunctionDef) and node.name == called[1])
     return any(
-        ("_" in node.name and node.name in title) or any("parametrize" in ast.unparse(it) for it in node.decorator_list)
+        ast.unparse(node.args).startswith("self")
+        or ("_" in node.name and node.name in title)
+        or any("parametrize" in ast.unparse(it) for it in node.decorator_list)
         for node in functions
     )

@@ -73,6 +73,10 @@ def read_symptom(
         mentions, prints = promised_output(report.passages, repro, report.roles), 0
     else:
         mentions, prints = find_mentions(document, report.passages, repro, report.roles)
+    # "With numpy I get this warning" names the other library, and gives no value of its.
+    mentions = [
+        each for each in mentions if each.role != "reference" or not find_warnings(each.text.partition("\n")[0])
+    ]
     has_expected = any(mention.role in ("expected", "reference") for mention in mentions)
     if not failures and not has_expected:
         failures = _unnamed_failures(report)

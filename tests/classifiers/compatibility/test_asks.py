@@ -139,6 +139,8 @@ def test_nothing_is_asked_for_that_the_issue_holds_or_on_a_guess(title, body):
         ("print(GridFolder().fold(table))", "the definition of table."),
         ("print(GridFolder().fold(floor(2.5)))", None),
         ("print(jax.numpy.ones(3, dtype=dtype))", None),
+        ("print(jax.numpy.ones((GRID_SIZE, num_rows)))", None),
+        ("def fold(self, rows):\n    return jax.numpy.ones(rows)", None),
         ("# table = jax.numpy.ones(3)\nprint(table.sum())", None),
         ("@traced\ndef fold(): pass\nprint(fold())", None),
         ("import pytest\n@pytest.mark.parametrize('n', [1, 2])\ndef test_fold(n):\n    jax.numpy.ones(n)", None),
