@@ -10,6 +10,7 @@ from repro_runner.checks.artifacts import find_artifact, is_api_change
 from repro_runner.checks.check import ending_failures
 from repro_runner.checks.judgement import Event
 from repro_runner.checks.script import read_script
+from repro_runner.checks.text.difference import Edit
 from repro_runner.checks.text.lines import error_line, lines_of, plain, steady_lines, words
 from repro_runner.checks.text.quoting import Haystack
 from repro_runner.checks.text.weighing import Weighing
@@ -47,10 +48,7 @@ def compare_outputs(context: Context, evidence: Evidence, reported: EnvironmentR
     if before is None or after is None:
         return
     weighing = Weighing(before, after, context.job.quotes)
-    evidence.changes = weighing.changes() if reported.outcome == "same-failure" else weighing.news()
-    if error_line(latest.execution) and not error_line(reported.execution) and reported.outcome != "same-failure":
-        # With no sign of the bug before it, a new error says only that the script has aged.
-        evidence.changes = evidence.changes if any(map(weighing.was_quoted, evidence.changes)) else []
+    evidence.changes = _changes(context, weighing, reported, latest)
     # Beside a reported error, or on other hardware, a line that the issue quotes is only the way to the bug.
     is_about_output = not (context.check.symptom.failure or evidence.mismatch or error_line(reported.execution))
     if not evidence.changes and reported.outcome == "unjudged" and is_about_output:
@@ -75,6 +73,16 @@ def is_only_as_quoted(context: Context, reported: EnvironmentRun) -> bool:
     blocks = {each.text for each in symptom.mentions if each.whole and each.role in ("shown", "actual")}
     has_rival = len(blocks) > 1 and not all(Haystack(stdout).has_run(plain(block)) for block in blocks)
     return has_rival or not is_called_wrong
+
+
+def _changes(context: Context, weighing: Weighing, reported: EnvironmentRun, latest: EnvironmentRun) -> list[Edit]:
+    """Where the bug has not shown, a change needs some tie to the issue."""
+    if reported.outcome == "same-failure" or error_line(reported.execution):
+        return weighing.changes()
+    script, news = context.check.script, weighing.news()
+    # A new error says only that the script has aged, and a value that only we print may be of no interest.
+    is_incidental = error_line(latest.execution) or script.count("print(") == script.count("print(repr(") > 0
+    return [] if is_incidental and not any(map(weighing.was_quoted, news)) else news
 
 
 def _quoted_line(context: Context, lines: Sequence[str]) -> str | None:

@@ -1,9 +1,11 @@
-"""Further runs that say what is right where the report does not, and that guard against blaming rounding."""
+"""Further runs that say what is right where the report does not, and that guard against a false cause or cure."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
-from classifiers.projects.registry import projects_among
+from packaging.version import Version
+
+from classifiers.projects.registry import project_named, projects_among
 from classifiers.symptom.symptom import QuotedValue
 from repro_runner.checks.judgement import Event
 from repro_runner.checks.kinds import check_of
@@ -14,8 +16,9 @@ from repro_runner.checks.values.printed import read_printed
 from repro_runner.context import Context, EnvironmentRun
 from repro_runner.replay.evidence import Evidence
 from repro_runner.replay.repeats import attempts_to_clear
+from repro_runner.replay.sides import releases_of
 from repro_runner.result import Experiment
-from repro_runner.revisions import Pinned
+from repro_runner.revisions import Pinned, dating_packages
 
 _BEYOND_ROUNDING = 0.1
 
@@ -41,6 +44,30 @@ def learn_right_values(context: Context, evidence: Evidence, reported: Environme
         supposed = check_of(script, context.check.calibrated(execution))
         if [supposed.judge(run.execution).outcome for run in (reported, evidence.latest)] == ["same-failure", "passed"]:
             context.learn(supposed.symptom, reported)
+
+
+def look_past_other_packages(context: Context, evidence: Evidence, reported: EnvironmentRun) -> None:
+    """A new major version of another package that the script imports may hide the bug, by changing its input."""
+    latest = evidence.latest
+    if not latest or latest.role != "latest" or latest.outcome != "passed" or not latest.built.packages:
+        return
+    own, *others = latest.built.packages
+    for name in others:
+        # A project moves with what it is built on, so a cure there is its cure.
+        if project_named(name).is_foundation or name in dating_packages([own]) or context.is_out_of_time:
+            continue
+        major = Version(latest.built.versions[name]).major
+        if Version(reported.built.versions.get(name, str(major))).major >= major:
+            continue
+        earlier = [each.version for each in releases_of(context, name) if Version(each.version).major < major]
+        built = context.build_exactly(Pinned({own: latest.built.version, name: earlier[-1]}, "")) if earlier else None
+        run = context.run(built, "latest", variation=f"with {name} {earlier[-1]}") if built else None
+        if run and run.outcome == "same-failure":
+            evidence.latest = run
+            evidence.notes.append(
+                f"With {name} {latest.built.versions[name]} the script passes on {latest.built.name}."
+            )
+            return
 
 
 def check_on_gpu(context: Context, evidence: Evidence, reported: EnvironmentRun, *, is_about_values: bool) -> None:

@@ -147,6 +147,7 @@ def _go_further(context: Context, evidence: Evidence) -> None:
     if evidence.latest:
         comparison.compare_outputs(context, evidence, reported, evidence.latest)
     if has_failed or reported.outcome == "same-failure":
+        controls.look_past_other_packages(context, evidence, reported)
         _confirm(context, evidence, reported)
 
 

@@ -143,3 +143,14 @@ def test_a_new_warning_is_named_where_the_complaint_is_silence(project):
     )
     found = project.triage(report(log=None, words="It silently returns nan, and should be finite."))
     assert found.reason.endswith("does the same, but now gives a UserWarning.")
+
+
+@pytest.mark.parametrize(("is_mended", "verdict"), [(False, "reproduced"), (True, "fixed")])
+def test_a_new_major_version_of_another_package_is_no_fix(project, is_mended, verdict):
+    raises = RAISES.replace("work():", "work(rows):\n    if rows is None:")
+    project.index.add("tables", "1.0", "2024-12-01", code="rows = None")
+    project.index.add("tables", "2.0", "2025-01-20", code="rows = 1")
+    project.release(raises, "def work(rows): pass" if is_mended else raises)
+    body = report("import tables, widget\nwidget.work(tables.rows)")
+    result = project.triage(body, settings={"extra_packages": {"tables": "tables"}})
+    assert (result.verdict, "with tables 1.0" in result.comment) == (verdict, not is_mended)

@@ -97,3 +97,15 @@ def test_the_table_shows_the_whole_of_the_value_that_the_issue_pastes(project):
     project.release(*returning("[7.5, 8.5]\n[[3.]\n [3.]]", "[7.5, 9.5]\n[[3.]\n [4.]]"))
     body = "The edges are `[7.5, 8.5]`.\n\n" + expected_and_actual(PRINTS, "[[3.]\n [4.]]", "[[3.]\n [3.]]")
     assert [run.shows for run in project.triage(body).runs] == ["[[3.] [3.]]", "[[3.] [4.]]"]
+
+
+def test_a_value_that_only_we_print_and_nobody_quotes_is_no_change(project):
+    project.release(*returning([1, 5], [2, 40]))
+    assert project.triage(report(log=None, words="The picture that it draws looks wrong.")).comment == ""
+
+
+def test_a_warning_is_no_value_of_another_library(project):
+    warning = "core.py:9: RuntimeWarning: the sum of the rows is too large"
+    body = f"In numpy I get:\n\n{fenced(warning)}" + report(log=None)
+    symptom = project.visit(body, title="Bug: work gives a warning").reading.symptom
+    assert symptom.failure.name == "RuntimeWarning"
