@@ -18,6 +18,7 @@ def settle(context: Context, evidence: Evidence, reported: EnvironmentRun) -> No
         comparison.compare_outputs(context, evidence, reported, evidence.latest)
         citing.settle_change(context, evidence, reported, evidence.latest)
     if has_failed or reported.outcome == "same-failure":
+        controls.look_past_other_packages(context, evidence, reported)
         _confirm(context, evidence, reported)
 
 
