@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 from packaging.version import Version
 
-from repro_runner.checks.text.lines import error_line
+from repro_runner.checks.judgement import Event
+from repro_runner.checks.text.lines import lines_of
 from repro_runner.context import Context, EnvironmentRun
 from repro_runner.lab import BuildError, BuiltEnvironment, NoBuildError, NoIndexError, SourceError
 from repro_runner.replay import slowdown
@@ -44,7 +45,8 @@ def try_main(context: Context, evidence: Evidence) -> Seen | None:
         or newest.outcome == "same-failure"
         or context.check.is_loose_match(run.execution)
     )
-    shows = error_line(run.execution)[:200] if run.judgement.is_error else None
+    printed, is_about_values = lines_of(run.execution), evidence.sides[0].judgement.event is Event.WRONG_VALUES
+    shows = printed[-1][:200] if printed and (run.judgement.is_error or (is_about_values and not printed[1:])) else None
     return Seen(main, run.record.but(shows=shows), is_cure, is_doubtful)
 
 

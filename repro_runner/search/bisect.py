@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal
 
@@ -158,25 +158,30 @@ class _Search:
         releases = self._releases(package, failing.versions[package])
         if furthest in releases:
             releases = releases[: releases.index(furthest) + 1]
-        seen = {0: failing}
+        seen, context = {0: failing}, self.start.context
+        # A yanked release can never tell, and would pass for the first of many that cannot.
+        yanked = {each.version for each in context.lab.releases(package, context.job.as_of) if each.yanked}
+        usable = [position for position, version in enumerate(releases) if not position or version not in yanked]
 
-        def probe(position: int, *, again: bool = False) -> bool | None:
+        def probe(index: int, *, again: bool = False) -> bool | None:
+            position = usable[index]
             if run := self._run({**held, package: releases[position]}, again=again):
                 seen[position] = run
             return answer_of(run)
 
-        working = self.start.context.job.environment.working.get(package, ())
-        hints = [position for position, version in enumerate(releases) if version in working]
+        working = context.job.environment.working.get(package, ())
+        hints = [index for index, position in enumerate(usable) if releases[position] in working]
         what = f"the release of {package} that {'broke' if self.direction == 'earlier' else 'fixed'} it"
         edge = find_edge(
-            len(releases) - 1,
+            len(usable) - 1,
             probe,
             hints,
             confirm=partial(probe, again=True),
-            width=lambda: max(1, self.start.context.lanes // len(self.under_way)),
-            narrowed=lambda left: self.start.context.progress(Milestone(f"Seeking {what}: {left} are left.")),
+            width=lambda: max(1, context.lanes // len(self.under_way)),
+            narrowed=lambda left: context.progress(Milestone(f"Seeking {what}: {left} are left.")),
         )
-        return _Walk(package, releases, edge, seen)
+        first_good = None if edge.first_good is None else usable[edge.first_good]
+        return _Walk(package, releases, replace(edge, last_bad=usable[edge.last_bad], first_good=first_good), seen)
 
     def _releases(self, package: str, origin: str) -> list[str]:
         known = [release.version for release in self.start.context.lab.releases(package, self.start.context.job.as_of)]

@@ -58,7 +58,7 @@ def test_a_cure_on_main_is_labelled_and_the_verdict_stays(project, bad, good, bo
     result = project.triage(body, task="bisect")
     assert (result.verdict, labels(result)) == ("reproduced", {"triage: reproduced", "triage: fixed on main"})
     assert result.first_fixed_commit.sha == cure
-    assert f"| main ({cure[:7]}) | CPU | passes |" in result.comment
+    assert f"| main ({cure[:7]}) | CPU | {'passes' if good == WORKS else 'prints `4.5`'} |" in result.comment
 
 
 def test_a_main_that_only_fails_in_another_way_is_no_cure(project):

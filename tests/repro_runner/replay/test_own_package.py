@@ -15,6 +15,13 @@ def test_a_package_with_no_profile_is_the_subject_of_the_headline_and_of_bisecti
     assert result.reason == "Reproduced on widget 1.2. It broke in widget 1.1 and was fixed in widget 1.3."
 
 
+def test_a_yanked_release_does_not_end_a_bisection(project):
+    project.release("", WORKS, RAISES)
+    project.release(RAISES, yanked=True)
+    project.release(RAISES, RAISES)
+    assert project.triage(report(version="1.5"), task="bisect").first_bad.version == "1.2"
+
+
 @pytest.mark.parametrize("words", ["### Widget version\n\n1.1", "Seen with Widget v1.1 today.", "widget==1.1"])
 def test_its_version_is_read_from_forms_and_prose(project, words):
     assert project.visit(fenced("import widget") + words).reading.environment.versions == {"widget": "1.1"}
