@@ -48,7 +48,7 @@ class TimedStart(Start):
             return next(run for run in self.result.runs if run.role == "control").but(role=role)
         return _record(_against_the_loss(self.context, self.fast, self.loss, built, role))
 
-    def probe(self, built: BuiltEnvironment, *, again: bool = False) -> Run:
+    def probe(self, built: BuiltEnvironment, *, again: bool = False, sightings: int = 0) -> Run:
         return self.rerun(built, "search")
 
 

@@ -59,11 +59,15 @@ class Start:
         attempts = attempts_to_clear(self.run) if self.run.failures else 1
         return self._recorded(self.context.run(built, role, request, attempts=attempts, variation=variation))
 
-    def probe(self, built: BuiltEnvironment, *, again: bool = False) -> Run:
-        """A step of a search. Where the failure is steady, a pass is repeated only `again`, at the edge."""
+    def probe(self, built: BuiltEnvironment, *, again: bool = False, sightings: int = 0) -> Run:
+        """A step of a search. Where the failure is steady, a pass is repeated only `again`, at the edge.
+
+        Each of the search's own `sightings` of the failure shows it to be steadier.
+        """
         if self.run.failures < self.run.attempts or self.context.check.symptom.intermittent:
             return self.rerun(built, "search")
-        attempts = attempts_to_clear(self.run) - 1 if again else 1
+        seen = self.run.failures + sightings
+        attempts = attempts_to_clear(self.run.but(failures=seen, attempts=seen)) - 1 if again else 1
         return self._recorded(self.context.run(built, "search", attempts=attempts))
 
     @property

@@ -59,7 +59,8 @@ class Probes:
         context.require_time()
         if isinstance(built := context.build(probe()), BuildError):
             return None
-        run, symptom = self.start.probe(built, again=again), context.check.symptom
+        sightings = sum(bool(answer_of(run)) for _, run in list(self.told.values()))
+        run, symptom = self.start.probe(built, again=again, sightings=sightings), context.check.symptom
         # A crash is rarely breakage, so there the check can wait for the edge.
         may_be_broken = self.start.resembles_breakage and (again or symptom.script_is_a_test)
         is_broken = answer_of(run) and may_be_broken and isinstance(context.build(probe(is_checked=True)), BuildError)

@@ -2,11 +2,13 @@
 
 import tempfile
 from collections.abc import Collection
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from repro_runner.environments.smoke import LIMITS
 from repro_runner.lab import RunRequest, Runtime
+from repro_runner.locks import Lock
 from repro_runner.sandbox.inside.capture import OUTBOX
 from repro_runner.sandbox.sandbox import Sandbox
 from repro_runner.source.store import Store
@@ -15,6 +17,7 @@ from repro_runner.source.tree import Files
 # The name makes a traceback read like a release's.
 MOUNT = Path("/project/site-packages")
 _BLOBS = Path("/blobs")
+_PARTS, _FEW = 2, 150
 _COMPILE = """
 import py_compile
 for source, name in {names!r}:
@@ -50,12 +53,24 @@ class Overlay:
         stems = (name.replace(".", "/") for name in modules)
         paths = [path for stem in stems for path in (f"{stem}.py", f"{stem}/__init__.py") if path in self._files]
         names = {path: f"{self._files[path]}.{self._tag}.pyc" for path in paths}
-        if lacking := self._store.lacking(names.values()):
-            self._compile({self._files[path]: name for path, name in names.items() if name in lacking})
+        sources = {name: self._files[path] for path, name in names.items()}
+        if lacking := self._store.lacking(sources):
+            self._share_the_work({name: sources[name] for name in lacking})
             lacking = self._store.lacking(lacking)
         self._store.lay_out(
             {self._cached(path): name for path, name in names.items() if name not in lacking}, self._folder
         )
+
+    def _share_the_work(self, sources: dict[str, str]) -> None:
+        """Commits that are tried at once lack much the same files, so each takes the part that no other is at."""
+        count = _PARTS if len(sources) > _FEW else 1
+        parts = {part: [name for name in sources if int(name[0], 16) % count == part] for part in range(count)}
+        for waits in (False, True):
+            for part in list(parts):
+                lock = self._store.folder / f"compiling-{part}-of-{count}"
+                with suppress(BlockingIOError), Lock(lock, wait=waits) if count > 1 else nullcontext():
+                    if lacking := self._store.lacking(parts.pop(part)):
+                        self._compile({sources[name]: name for name in lacking})
 
     def _compile(self, names: dict[str, str]) -> None:
         script = _COMPILE.format(names=list(names.items()), blobs=_BLOBS, outbox=OUTBOX)
