@@ -106,7 +106,13 @@ class CommitBuilder:
                 continue
             own = {self.package: _version(wanted, wheel.version, entry, self.package)}
             is_alike = beside and Version(beside.versions["python"]).minor == python.minor
-            if beside and beside.runtime and is_alike and wheel.accepts(beside.versions):
+            if (
+                beside
+                and beside.runtime
+                and is_alike
+                and wheel.accepts(beside.versions)
+                and _hides(wheel, beside.runtime)
+            ):
                 yield wheel.files, {**beside.versions, **own}, beside.runtime
             days = (entry.day, None) if beside or wanted.is_of_its_day else (None, entry.day)
             try:
@@ -167,6 +173,12 @@ class CommitBuilder:
         if not by_minor:
             raise BuildError("No Python on this runner suits it.")
         return sorted(by_minor.values(), key=lambda python: (abs(python.minor - minor), -python.minor))
+
+
+def _hides(wheel: Wheel, runtime: Runtime) -> bool:
+    """A module that the commit has dropped would otherwise be imported from the release beneath it."""
+    roots = {path.partition("/")[0].partition(".")[0] for path in wheel.files}
+    return roots.issuperset(Contents((runtime.beneath or runtime).package_folders).modules_of(wheel.name))
 
 
 def _version(wanted: EnvironmentSpec, stated: str, entry: Entry, package: str) -> str:

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.support.project import RAISES, WORKS, fenced, report
-from tests.support.repository import PYPROJECT
+from tests.support.repository import BACKEND, PYPROJECT
 from tests.support.wheel_index import serve_wheels
 
 
@@ -207,3 +207,10 @@ def test_with_no_index_a_project_is_built_and_run_on_what_is_installed(project):
     result = project.triage(settings={"index_url": "none"})
     assert (result.verdict, project.index.requests) == ("reproduced", [])
     assert result.notes[-1].endswith("This runner uses no package index, and no environment has absent.")
+
+
+def test_the_release_does_not_show_through_where_main_has_dropped_its_module(project):
+    project.publish(RAISES, "1.0")
+    project.repository.git("mv", "widget", "gadget")
+    project.repository.commit(files={"backend.py": BACKEND.replace('Path("widget")', 'Path("gadget")')})
+    assert [run.outcome for run in project.triage().runs if run.role == "main"] == ["unjudged"]

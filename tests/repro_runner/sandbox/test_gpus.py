@@ -111,7 +111,7 @@ def test_a_split_gpu_and_wsl_are_refused_by_name(tmp_path, monkeypatch):
 
 def test_a_runner_offers_no_gpu_that_cannot_run_a_kernel(tmp_path, caplog):
     assert len(make_lab().gpus()) == 2
-    assert open_worker(None, tmp_path / "home", threading.Event()).machine.gpus == ()
+    assert open_worker(None, tmp_path / "home", threading.Event(), None).machine.gpus == ()
     assert "NVIDIA GB10 (GPU-bbbb) cannot be used. No kernel runs on it" in caplog.text
 
 
