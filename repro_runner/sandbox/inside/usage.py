@@ -61,10 +61,13 @@ def _private_kb(status: dict[str, int]) -> int:
     return status.get("RssAnon", status.get("VmRSS", 0)) + status.get("VmSwap", 0)
 
 
-def _proportional_kb(folder: str, status: dict[str, int]) -> int:
+def _proportional_kb(folder: str) -> int:
     """Counts a page that forks share once. Slow, since the kernel walks every page."""
     rollup = numbers(f"{folder}/smaps_rollup")
-    return rollup["Pss_Anon"] + rollup.get("SwapPss", 0) if "Pss_Anon" in rollup else _private_kb(status)
+    if "Pss_Anon" in rollup:
+        return rollup["Pss_Anon"] + rollup.get("SwapPss", 0)
+    # Read anew: the usual reason to have no rollup is to have just exited.
+    return _private_kb(numbers(f"{folder}/status"))
 
 
 def _shared_bytes(folders: list[str]) -> int:
@@ -131,7 +134,7 @@ class Meter:
         if self._looks % 4 == 0:  # Reading every mapping costs ten times the rest.
             self._shared_bytes = _shared_bytes(list(statuses))
         spare_kb = (allowed - scratch - self._shared_bytes) // 1024
-        return (
-            sum(map(_private_kb, statuses.values())) > spare_kb
-            and sum(_proportional_kb(*process) for process in statuses.items()) > spare_kb
-        )
+        if sum(map(_private_kb, statuses.values())) <= spare_kb:
+            return False
+        # A fork that exits during a count hands its share to those counted after it, so one count can be too high.
+        return all(sum(map(_proportional_kb, _statuses())) > spare_kb for _ in range(2))

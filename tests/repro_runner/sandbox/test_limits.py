@@ -60,6 +60,18 @@ def test_pages_that_forks_share_and_addresses_that_are_only_reserved_are_within_
     assert (execution.limit, execution.exit_code) == (None, 0)
 
 
+def test_forks_that_exit_while_memory_is_counted_are_not_charged_for_what_they_shared(run):
+    script = """
+block = b'x' * 60 * MB
+for _ in range(30):
+    for _ in range(3):
+        if not os.fork(): time.sleep(0.02); os._exit(0)
+    for _ in range(3): os.wait()
+"""
+    execution = run(PRELUDE + script, memory_mb=160)
+    assert (execution.limit, execution.exit_code) == (None, 0)
+
+
 @pytest.mark.parametrize("hog", DISK_HOGS)
 def test_disk(run, hog):
     execution = run(PRELUDE + DISK_HOGS[hog], disk_mb=10)
