@@ -10,7 +10,7 @@ from typing import Literal
 from classifiers.errors import TriageError
 from classifiers.projects.registry import frameworks
 from repro_runner.job import Limits
-from repro_runner.lab import NoIndexError, RunRequest
+from repro_runner.lab import NoIndexError, NoSandboxError, RunRequest
 from repro_runner.local_lab import LocalLab
 from repro_runner.sandbox.bubblewrap import find_bubblewrap
 from repro_runner.sandbox.gpus import Card, find_cards
@@ -77,11 +77,15 @@ def _last_line(text: str) -> str:
     return text.strip().rpartition("\n")[2]
 
 
-def _sandbox(lab: LocalLab) -> tuple[Status, str]:
+def require_sandbox(lab: LocalLab) -> None:
     program = find_bubblewrap()
     execution = lab.sandbox.run(lab.builder.own.runtime, RunRequest(IS_ISOLATED, "cpu", Limits()))
     if execution.exit_code != 0:
-        return "fail", f"A script is not isolated ({_last_line(execution.stderr)}). Reinstall {program}."
+        raise NoSandboxError(f"A script is not isolated ({_last_line(execution.stderr)}). Reinstall {program}.")
+
+
+def _sandbox(lab: LocalLab) -> tuple[Status, str]:
+    require_sandbox(lab)
     return "ok", "A script ran under bubblewrap, with no network and a seccomp filter."
 
 
@@ -98,12 +102,12 @@ def _gpu(lab: LocalLab) -> tuple[Status, str]:
 
 def keep_working_gpus(lab: LocalLab) -> list[str]:
     """Leaves the lab only the GPUs that can run a kernel in the sandbox, and says what is wrong with each other one."""
-    faults = {card: card.obstacle or _kernel_fault(lab, card) for card in find_cards()}
+    faults = {card: card.obstacle or kernel_fault(lab, card) for card in find_cards()}
     lab.sandbox.cards = tuple(card for card, fault in faults.items() if not fault)
     return [f"{card.gpu.name} ({card.uuid[:12]}) cannot be used. {fault}" for card, fault in faults.items() if fault]
 
 
-def _kernel_fault(lab: LocalLab, card: Card) -> str | None:
+def kernel_fault(lab: LocalLab, card: Card) -> str | None:
     request = RunRequest("import runpy; runpy.run_path('/sandbox/inside/launch_kernel.py')", "gpu", Limits())
     execution = lab.sandbox.on(card).run(lab.builder.own.runtime, request)
     if execution.exit_code != 0:
@@ -125,7 +129,7 @@ def _compilers(lab: LocalLab) -> tuple[Status, str]:
 def _index(lab: LocalLab) -> tuple[Status, str]:
     declared, name = lab.builder.declared, frameworks()[0].name
     try:
-        lab.builder.index.fetch(name)
+        lab.index.fetch(name)
     except NoIndexError as error:
         installed = sorted({environment.versions.get(name, "none") for environment in [*declared, lab.builder.own]})
         return "note", (
@@ -140,7 +144,7 @@ def _index(lab: LocalLab) -> tuple[Status, str]:
 def _disk(lab: LocalLab) -> tuple[Status, str]:
     lab.home.mkdir(parents=True, exist_ok=True)
     tempfile.TemporaryFile(dir=lab.home).close()
-    free, used = shutil.disk_usage(lab.home).free / GB, lab.builder.environments.used_bytes() / GB
+    free, used = shutil.disk_usage(lab.home).free / GB, lab.builder.environments.quota.used_bytes() / GB
     state = f"{lab.home} has {free:.1f} GB free; its cache holds {used:.1f} of {lab.settings.cache_gb:g} GB."
     if free < LEAST_FREE_GB:
         return "fail", f"{state} Free some space, or move TRIAGE_HOME."

@@ -2,7 +2,7 @@
 
 from repro_runner.context import Context
 from repro_runner.job import Job
-from repro_runner.lab import Checkout, Lab, Progress
+from repro_runner.lab import Checkout, Lab, Progress, machine_faults
 from repro_runner.replay.replay import replay
 from repro_runner.replay.start import resume
 from repro_runner.replay.verification import verified
@@ -13,7 +13,13 @@ from repro_runner.search.minimize import minimize
 
 
 def execute(job: Job, lab: Lab, progress: Progress, checkout: Checkout | None = None) -> Result:
-    context = Context(job, lab, progress, checkout)
+    """Raises MachineError, so that this machine's trouble is never taken for an answer."""
+    with machine_faults():
+        return _carry_out(Context(job, lab, progress, checkout))
+
+
+def _carry_out(context: Context) -> Result:
+    job = context.job
     if job.task == "verify":
         return verified(replay(context))
     start = (job.start and resume(context, job.start)) or replay(context)

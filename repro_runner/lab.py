@@ -1,7 +1,8 @@
 """The one interface between deciding what to run and running it."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
+import errno
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
@@ -9,6 +10,9 @@ from typing import Literal, Protocol
 
 from classifiers.errors import TriageError
 from repro_runner.job import Device, Job, Limits
+
+DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EIO, errno.EACCES)
+_MACHINE_ERRORS = (*DISK_ERRORS, errno.EPERM, errno.ENOENT, errno.ENOMEM, errno.EMFILE, errno.ENFILE, errno.EAGAIN)
 
 Progress = Callable[[str], None]
 """Told of each step before it starts. It may raise to cancel the job."""
@@ -20,12 +24,30 @@ class Milestone(str):
     """A step that says how far a search has come, and so is worth showing to whoever waits."""
 
 
-class NoSandboxError(TriageError):
+class MachineError(TriageError):
+    """The disk, the index, the GPU or the sandbox has failed, which says nothing about the issue.
+
+    The message is for the operator, and is never published.
+    """
+
+
+@contextmanager
+def machine_faults() -> Iterator[None]:
+    """Raises MachineError for those of the system's errors that no issue can bring about, as by a long file name."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _MACHINE_ERRORS:
+            raise
+        raise MachineError(f"{error.strerror} ({error.filename or 'the cache'}). Run `triage doctor`.") from error
+
+
+class NoSandboxError(MachineError):
     """This machine cannot isolate a script. The message says how to mend that."""
 
 
 class NoIndexError(TriageError):
-    """The package index cannot be reached."""
+    """There is no package index in reach, and installed environments are to do."""
 
 
 class BuildError(TriageError):
@@ -213,7 +235,7 @@ WarmRun = Callable[[str, float], Execution]
 
 
 class Lab(Protocol):
-    """Safe to call from several threads."""
+    """Safe to call from several threads. Any call may raise MachineError."""
 
     def gpus(self) -> Sequence[Gpu]: ...
 
@@ -229,10 +251,10 @@ class Lab(Protocol):
         """Final releases that have wheels, in version order. Raises NoIndexError."""
 
     def build(self, wanted: EnvironmentSpec, progress: Progress) -> BuiltEnvironment:
-        """Raises BuildError or NoSandboxError. With no index, the closest installed environment, with a note."""
+        """Raises BuildError. With no index, the closest installed environment, with a note."""
 
     def run(self, built: BuiltEnvironment, request: RunRequest) -> Execution:
-        """Runs the script once, in the sandbox. Raises NoSandboxError."""
+        """Runs the script once, in the sandbox."""
 
     def warm(self, built: BuiltEnvironment, request: RunRequest) -> AbstractContextManager[WarmRun]:
         """Runs variants of the request's script, each forked from an interpreter that has made the script's imports.

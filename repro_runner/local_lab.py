@@ -13,6 +13,7 @@ from classifiers.projects.registry import normalise, project_named
 from repro_runner.environments.builder import Builder
 from repro_runner.environments.commits.builder import CommitBuilder
 from repro_runner.environments.commits.releases import as_a_commit, named_commit, tagged_releases
+from repro_runner.environments.index import Index
 from repro_runner.environments.nightly import build_nightly
 from repro_runner.job import Job
 from repro_runner.lab import (
@@ -28,6 +29,7 @@ from repro_runner.lab import (
     RunRequest,
     Runtime,
     WarmRun,
+    machine_faults,
 )
 from repro_runner.sandbox.sandbox import Sandbox
 from repro_runner.settings import RunnerSettings
@@ -37,13 +39,14 @@ CHECKOUT = Path(__file__).resolve().parent.parent
 
 
 class LocalLab:
-    def __init__(self, home: Path, settings: RunnerSettings) -> None:
+    def __init__(self, home: Path, settings: RunnerSettings, *, awaits_index: bool = False) -> None:
         home = home.resolve()
         private = [home, Path.home(), *([CHECKOUT] if (CHECKOUT / "pyproject.toml").exists() else [])]
         self.home = home
         self.settings = settings
         self.sandbox = Sandbox(private)
-        self.builder = Builder(home / "cache", settings, self.sandbox, private)
+        self.index = Index(settings.index_url, home / "cache" / "releases", is_awaited=awaits_index)
+        self.builder = Builder(home / "cache", settings, self.index, self.sandbox, private)
         self._nightlies = {normalise(name): place for name, place in settings.main.items()}
         self._commits: CommitBuilder | None = None
 
@@ -70,15 +73,16 @@ class LocalLab:
             raise BuildError(f"{package[:40]!r} is not on this runner's allow-list.")
         if commits := self._unless_indexed(name):
             return tagged_releases(commits.repository, name, as_of)
-        return [wheels.as_release() for wheels in self.builder.index.wheels(name, as_of, oldest)]
+        return [wheels.as_release() for wheels in self.index.wheels(name, as_of, oldest)]
 
     def build(self, wanted: EnvironmentSpec, progress: Progress) -> BuiltEnvironment:
         try:
-            return self._build(wanted, progress)
+            with machine_faults():
+                return self._build(wanted, progress)
         except OSError as error:
             if error.errno is None:  # Not the system's: `progress` may raise anything.
                 raise
-            raise BuildError(f"The environment cannot be stored: {error.strerror}. Run `triage doctor`.") from error
+            raise BuildError(f"Its files cannot be laid out: {error.strerror}.") from error
 
     def run(self, built: BuiltEnvironment, request: RunRequest) -> Execution:
         return self.sandbox.run(_runtime(built), self._capped(request))
@@ -111,7 +115,7 @@ class LocalLab:
         if self.settings.index_url == "none":
             return None if any(package in it.versions for it in (*self.builder.declared, self.builder.own)) else commits
         with suppress(NoIndexError):
-            return None if self.builder.index.wheels(package, None) else commits
+            return None if self.index.wheels(package, None) else commits
         return None
 
     def _capped(self, request: RunRequest) -> RunRequest:
@@ -124,6 +128,9 @@ def _runtime(built: BuiltEnvironment) -> Runtime:
     return built.runtime
 
 
-def open_lab(home: Path, settings: RunnerSettings | None = None) -> LocalLab:
-    """Touches neither the disk nor the network until it is used."""
-    return LocalLab(home, settings or RunnerSettings())
+def open_lab(home: Path, settings: RunnerSettings | None = None, *, awaits_index: bool = False) -> LocalLab:
+    """Touches neither the disk nor the network until it is used.
+
+    With `awaits_index`, an outage of the index is a MachineError. Otherwise installed environments stand in.
+    """
+    return LocalLab(home, settings or RunnerSettings(), awaits_index=awaits_index)

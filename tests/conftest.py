@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from repro_runner.environments.index import Index
 from repro_runner.environments.interpreters import Interpreters
 from repro_runner.environments.uv import Uv
 
@@ -27,7 +28,7 @@ def pytest_sessionstart(session):
     for package in ("bot", "classifiers", "repro_runner"):
         compileall.compile_dir(root / package, quiet=2)
     with tempfile.TemporaryDirectory() as folder:
-        for python in Interpreters(Path(folder), Uv(Path(folder), None)).installed():
+        for python in Interpreters(Path(folder), Uv(Path(folder), Index(None, Path(folder)))).installed():
             command = [python.path, "-m", "compileall", "-qq", root / "repro_runner" / "sandbox" / "inside"]
             subprocess.run(command, check=False)
 

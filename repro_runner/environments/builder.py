@@ -41,10 +41,12 @@ SOURCE_SHARE = 0.1
 
 
 class Builder:
-    def __init__(self, cache: Path, settings: RunnerSettings, sandbox: Sandbox, private: Sequence[Path]) -> None:
-        self.uv = uv = Uv(cache / "uv", settings.index_url)
+    def __init__(
+        self, cache: Path, settings: RunnerSettings, index: Index, sandbox: Sandbox, private: Sequence[Path]
+    ) -> None:
+        self.index = index
+        self.uv = uv = Uv(cache / "uv", index)
         self.catalog = Catalog(settings.extra_packages, any_package=settings.any_package)
-        self.index = Index(settings.index_url, cache / "releases")
         self.interpreters = Interpreters(cache / "pythons", uv)
         self.environments = EnvironmentCache(cache, uv, int(settings.cache_gb * 2**30))
         self._tools = Tools(self.index, uv, self.interpreters, settings.python_downloads)
@@ -134,12 +136,11 @@ class Builder:
                 if len(essentials) > 1:
                     break
                 title, is_trusted = _title(plan, selection), all(each.is_allowed for each in selection.packages)
-                is_new = not self.environments.find(plan.interpreter, plan.versions)
                 stored = self.environments.obtain(
                     plan.interpreter, plan.versions, progress, title, is_trusted=is_trusted
                 )
-                if is_new and not wanted.is_checked:
-                    return self._unchecked(plan, stored, selection)
+                if stored.is_new and not wanted.is_checked:
+                    return _built(plan, stored, selection, self.runtime_of(plan.interpreter, stored))
                 try:
                     built = self.finish(plan, stored, wanted, selection, progress)
                 except SmokeError as error:
@@ -170,16 +171,7 @@ class Builder:
         runtime = self.runtime_of(plan.interpreter, stored)
         subject = Subject(_title(plan, selection), runtime, stored.folder, MOUNT)
         imported = smoke_test(self._sandbox, subject, with_real_modules(selection, runtime), wanted, progress)
-        return replace(self._unchecked(plan, stored, selection), runtime=replace(runtime, imported=imported))
-
-    def _unchecked(self, plan: Plan, stored: Stored, selection: Selection) -> BuiltEnvironment:
-        versions, runtime = (
-            {"python": plan.interpreter.version, **plan.versions},
-            self.runtime_of(plan.interpreter, stored),
-        )
-        return BuiltEnvironment(
-            stored.venv / "bin" / "python", versions, selection.imported, plan.notes, plan.exact, runtime
-        )
+        return _built(plan, stored, selection, replace(runtime, imported=imported))
 
     def cuda_for(self, wanted: EnvironmentSpec) -> CudaChoice:
         return choose_cuda([card.gpu for card in self._sandbox.cards] if wanted.cuda else (), wanted.cuda)
@@ -213,6 +205,11 @@ class Builder:
         # With no pins the latest is wanted, and nothing says that what is installed is the latest.
         exact = bool(wanted.pins) and not match.moved(wanted, selection)
         return BuiltEnvironment(runtime.python, match.versions, selection.imported, notes, exact, runtime)
+
+
+def _built(plan: Plan, stored: Stored, selection: Selection, runtime: Runtime) -> BuiltEnvironment:
+    python, versions = stored.venv / "bin" / "python", {"python": plan.interpreter.version, **plan.versions}
+    return BuiltEnvironment(python, versions, selection.imported, plan.notes, plan.exact, runtime)
 
 
 def _contents(runtime: Runtime | None) -> Contents:

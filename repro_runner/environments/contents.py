@@ -25,11 +25,11 @@ class Contents:
         names = {name for name in set(tops) if name.isidentifier()}
         return tuple(sorted(names, key=lambda name: (normalise(name) != package, -tops.count(name), name)))
 
-    def files_of(self, package: str) -> Iterator[tuple[str, bytes]]:
+    def files_of(self, package: str, suffix: str = "") -> Iterator[tuple[str, bytes]]:
         """Each file that it put beside its modules. The list is the package's own word, and may name any path."""
         installed = self._installed.get(package)
         for file in (installed.files if installed else None) or ():
-            if is_plain(str(file)) and (path := Path(file.locate())).is_file():
+            if file.name.endswith(suffix) and is_plain(str(file)) and (path := Path(file.locate())).is_file():
                 yield str(file), path.read_bytes()
 
     def provider(self, module: str) -> str | None:
@@ -49,7 +49,7 @@ class Contents:
     def imports(self, package: str, module: str) -> bool:
         """Whether the package's own source imports the module."""
         statement = re.compile(rf"^\s*(?:import|from) {re.escape(module)}\b".encode(), re.MULTILINE)
-        return any(statement.search(content) for path, content in self.files_of(package) if path.endswith(".py"))
+        return any(statement.search(content) for _, content in self.files_of(package, ".py"))
 
     @cached_property
     def _installed(self) -> dict[str, Distribution]:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from datetime import UTC, date
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +15,7 @@ from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import Version
 
 from repro_runner.environments.records import digest, read_record, write_record
-from repro_runner.lab import NoIndexError, Release
+from repro_runner.lab import MachineError, NoIndexError, Release
 
 if TYPE_CHECKING:
     from pypi_simple import DistributionPackage
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 FRESH_SECONDS = 600
 RETRY_SECONDS = 30
 CONNECT_AND_READ_SECONDS = (3, 20)
+# An index without these is down, whatever status it answers with. The smaller page is asked for first.
+STAPLES = ("pip", "numpy")
 
 
 @dataclass(frozen=True)
@@ -53,8 +56,10 @@ class Wheels:
 
 
 class Index:
-    def __init__(self, url: str | None, folder: Path) -> None:
-        self._url = url
+    def __init__(self, url: str | None, folder: Path, *, is_awaited: bool = False) -> None:
+        """`is_awaited`: an outage is a MachineError, for a job that can wait for its end."""
+        self.url = url
+        self._is_awaited = is_awaited
         self._folder = folder / digest(url, platform.machine())
         self._outage: tuple[float, str] | None = None
 
@@ -69,29 +74,52 @@ class Index:
         return [release for release in releases if as_of is None or release.released <= as_of]
 
     def fetch(self, package: str) -> "list[DistributionPackage]":
-        if self._url == "none":
+        if not self._is_relied_on and (cause := self.outage_since(time.monotonic() - RETRY_SECONDS)):
+            raise NoIndexError(cause)
+        if not (files := self._page(package)):
+            self.require_up(known_to_lack=package)
+        return files
+
+    def require_up(self, known_to_lack: str = "") -> None:
+        """Tells an index that lacks something from one that has nothing just now."""
+        known = (path.stem for path in self._folder.glob("*.json") if read_record(path))
+        witnesses = () if known_to_lack in STAPLES else chain(STAPLES, islice(known, 3))
+        if not any(map(self._page, witnesses)):
+            raise self.outage("The package index answers, but with no packages.")
+
+    def outage(self, cause: str) -> MachineError | NoIndexError:
+        """`cause` may be published, and so names no address."""
+        self._outage = (time.monotonic(), cause)
+        return MachineError(cause) if self._is_relied_on else NoIndexError(cause)
+
+    def outage_since(self, moment: float) -> str | None:
+        return self._outage[1] if self._outage and self._outage[0] >= moment else None
+
+    @property
+    def _is_relied_on(self) -> bool:
+        """A default index that has never answered is a closed network, and no outage."""
+        return self._is_awaited and bool(self.url or self._folder.exists())
+
+    def _page(self, package: str) -> "list[DistributionPackage]":
+        if self.url == "none":
             raise NoIndexError("This runner is set to use no package index.")
-        if self._outage and time.monotonic() < self._outage[0]:
-            raise NoIndexError(self._outage[1])
         import pypi_simple
         import requests
 
-        url = self._url or pypi_simple.PYPI_SIMPLE_ENDPOINT
         try:
             # Upload times are only in JSON.
-            with pypi_simple.PyPISimple(url, accept=pypi_simple.ACCEPT_JSON_PREFERRED) as client:
+            with pypi_simple.PyPISimple(
+                self.url or pypi_simple.PYPI_SIMPLE_ENDPOINT, accept=pypi_simple.ACCEPT_JSON_PREFERRED
+            ) as client:
                 files = client.get_project_page(package, timeout=CONNECT_AND_READ_SECONDS).packages
         except pypi_simple.NoSuchProjectError:
             return []
         except (requests.RequestException, ValueError, pypi_simple.UnsupportedRepoVersionError) as error:
             # The error's own text holds the address, which may hold a password.
-            self._outage = (
-                time.monotonic() + RETRY_SECONDS,
-                f"The package index cannot be read ({type(error).__name__}).",
-            )
-            raise NoIndexError(self._outage[1]) from None
+            status = getattr(getattr(error, "response", None), "status_code", None)
+            raise self.outage(f"The package index cannot be read ({status or type(error).__name__}).") from None
         if files and not any(file.upload_time for file in files):
-            raise NoIndexError("The package index gives no upload times (PEP 700), so no release can be dated.")
+            raise self.outage("The package index gives no upload times (PEP 700): it is down, or too old a mirror.")
         return files
 
 

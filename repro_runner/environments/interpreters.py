@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from repro_runner.environments.records import digest, read_record, write_record
-from repro_runner.environments.uv import Uv, UvError
+from repro_runner.environments.uv import Uv
 from repro_runner.locks import Lock
 
 # The sandbox's supervisor runs on the environment's own Python.
@@ -62,16 +62,19 @@ class Interpreters:
         found = filter(None, map(self._describe, dict.fromkeys(self._programs())))
         return sorted(found, key=lambda python: (python.minor, python.micro), reverse=True)
 
+    def one_of_each_minor(self, wanted: tuple[int, int | None] | None = None) -> list[Interpreter]:
+        """The newest of each, or the `wanted` minor and micro version where that is installed."""
+        ranked = sorted(self.installed(), key=lambda python: (python.minor, python.micro) != wanted)
+        return list({python.minor: python for python in reversed(ranked)}.values())
+
     def download(self, minor: int) -> None:
         """A closed network refuses this, so a failure is remembered and is no error."""
         self._folder.mkdir(parents=True, exist_ok=True)
         tried = self._folder / f"tried-3.{minor}.json"
         with Lock(self._folder / "download.lock"):
-            if read_record(tried, RETRY_DOWNLOAD_SECONDS) is None:
-                try:
-                    self._uv.download_python(minor, self._folder / "downloaded")
-                except UvError as error:
-                    write_record(tried, str(error))
+            is_due = read_record(tried, RETRY_DOWNLOAD_SECONDS) is None
+            if is_due and not self._uv.download_python(minor, self._folder / "downloaded"):
+                write_record(tried, "failed")
 
     def _programs(self) -> Iterator[Path]:
         pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")

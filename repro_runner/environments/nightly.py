@@ -61,5 +61,4 @@ def _requirements(builder: Builder, wanted: EnvironmentSpec, selection: Selectio
 
 def _pythons(builder: Builder, wanted: EnvironmentSpec) -> list[Interpreter]:
     minor = (read_python(wanted.beside.versions["python"] if wanted.beside else None) or (99,))[0]
-    by_minor = {python.minor: python for python in reversed(builder.interpreters.installed())}
-    return sorted(by_minor.values(), key=lambda python: (python.minor != minor, -python.minor))
+    return sorted(builder.interpreters.one_of_each_minor(), key=lambda python: (python.minor != minor, -python.minor))

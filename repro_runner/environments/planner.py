@@ -164,12 +164,9 @@ class Planner:
         self._download_for(goals)
         day = max(release.released for release in pins.values()) if self._sets_the_date(pins) else self._wanted.as_of
         minor, micro = self._python or (usual_minor(day) if day else 99, None)
-        by_minor: dict[int, Interpreter] = {}
-        for python in self._tools.interpreters.installed():
-            if python.minor not in by_minor or (python.minor, python.micro) == (minor, micro):
-                by_minor[python.minor] = python
+        pythons = self._tools.interpreters.one_of_each_minor((minor, micro))
         return sorted(
-            (python for python in by_minor.values() if self._all_support(pins, python.minor)),
+            (python for python in pythons if self._all_support(pins, python.minor)),
             key=lambda python: (not self._all_support(goals, python.minor), abs(python.minor - minor), -python.minor),
         )
 

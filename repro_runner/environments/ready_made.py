@@ -13,7 +13,7 @@ from packaging.version import Version
 from repro_runner.environments.catalog import Selection
 from repro_runner.environments.interpreters import linked_prefixes, prefix_mounts
 from repro_runner.environments.pins import is_same, read_pins, read_python
-from repro_runner.lab import BuildError, EnvironmentSpec, Runtime
+from repro_runner.lab import EnvironmentSpec, MachineError, Runtime
 
 PROBE = """
 import json, site, sys
@@ -68,7 +68,7 @@ def inspect(python: Path, private: Sequence[Path], gpu_only: tuple[str, ...]) ->
         answer = subprocess.run(command, capture_output=True, cwd="/", timeout=60, check=True).stdout
         version, prefix, base, user_site, search_path = json.loads(answer.splitlines()[-1])
     except (OSError, subprocess.SubprocessError, ValueError, IndexError):
-        raise BuildError(f"{python} is not a working Python. Check TRIAGE_ENVIRONMENTS.") from None
+        raise MachineError(f"{python} is not a working Python. Check TRIAGE_ENVIRONMENTS.") from None
     folders = [folder for folder in map(Path, filter(None, search_path)) if _holds_only_packages(folder, private)]
     versions: dict[str, str] = {}
     for folder in reversed(folders):

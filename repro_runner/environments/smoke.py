@@ -45,11 +45,12 @@ REPORT = "imported.txt"
 
 
 class SmokeError(BuildError):
-    def __init__(self, message: str, runtime: Runtime, lacks: str | None) -> None:
-        """`lacks` is a module whose absence was the cause."""
+    def __init__(self, message: str, runtime: Runtime, execution: Execution) -> None:
         super().__init__(message)
         self.runtime = runtime
-        self.lacks = lacks
+        self.limit = execution.limit
+        self.lacks = missing_module(execution.stderr)
+        """A module whose absence was the cause."""
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ def smoke_test(
             report = Path(outbox, REPORT)
             if not report.is_file():
                 message = f"A basic check of {subject.title} fails here: {cause_of(execution)}"
-                raise SmokeError(message, subject.runtime, missing_module(execution.stderr))
+                raise SmokeError(message, subject.runtime, execution)
             if subject.compile_into:
                 adopt_bytecode(Path(outbox), subject.runtime.mounts[subject.compile_into])
             imported = frozenset({*(compiled or ()), *modules, *report.read_text(errors="replace").split()})

@@ -8,7 +8,7 @@ from classifiers.failures.logs import missing_module
 from repro_runner.checks.judgement import Event
 from repro_runner.context import Context, EnvironmentRun
 from repro_runner.job import Job
-from repro_runner.lab import BuildError, BuiltEnvironment, NoIndexError, NoSandboxError
+from repro_runner.lab import BuildError, BuiltEnvironment, NoIndexError
 from repro_runner.replay import comparison, other_releases, repeats, slowdown
 from repro_runner.replay.conclusion import conclude
 from repro_runner.replay.default_branch import timed_with_main, try_main, with_main
@@ -72,8 +72,6 @@ def _replay_script(context: Context, original: Job) -> Start | Result:
         _go_further(context, evidence)
         seen = try_main(context, evidence)
         other_releases.try_git_refs(context, evidence)
-    except NoSandboxError as error:
-        return not_run(str(error))
     except (BuildError, NoIndexError) as error:
         if context.job.is_fragment:
             return not_run(FRAGMENT)

@@ -10,7 +10,7 @@ from repro_runner.checks.kinds import check_of
 from repro_runner.checks.text.lines import lines_of
 from repro_runner.context import Context, EnvironmentRun, together
 from repro_runner.job import Job
-from repro_runner.lab import BuiltEnvironment, NoIndexError, NoSandboxError, RunRequest
+from repro_runner.lab import BuiltEnvironment, NoIndexError, RunRequest
 from repro_runner.replay.repeats import attempts_to_clear
 from repro_runner.result import Result, Role, Run
 from repro_runner.revisions import Latest, Reported
@@ -117,7 +117,7 @@ def resume(context: Context, result: Result) -> Start | None:
     context = context.for_job(context.job.but(helpers=result.helpers, **script))
     try:
         found = together([partial(context.build, Latest() if run.role == "latest" else Reported()) for run in runs])
-    except (NoIndexError, NoSandboxError):
+    except NoIndexError:
         return None
     built = [each for each in found if isinstance(each, BuiltEnvironment)]
     if [each.versions for each in built] != [run.versions for run in runs]:

@@ -80,7 +80,7 @@ def blob_id(content: bytes) -> str:
 
 
 def _evict(root: Path, quota_bytes: int) -> None:
-    with Lock(root / "locks" / "eviction"):
+    with suppress(BlockingIOError), Lock(root / "locks" / "eviction", wait=False):
         stores = sorted(root.glob("stores/*"), key=lambda store: store.stat().st_mtime)
         sizes = {store: sum(blob.stat().st_size for blob in store.glob("blobs/*")) for store in stores}
         used = sum(sizes.values())

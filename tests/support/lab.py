@@ -15,10 +15,11 @@ from tests.support.tools import require_program
 LAB_HOME = Path(tempfile.gettempdir()) / f"gpu-triage-tests-{os.getuid()}"
 
 
-def make_lab(home=LAB_HOME, **settings):
+def make_lab(home=LAB_HOME, *, awaits_index=False, **settings):
     require_program("bwrap")
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return open_lab(home, RunnerSettings(**{"python_downloads": "never", "cache_gb": 10, **settings}))
+    settings = RunnerSettings(**{"python_downloads": "never", "cache_gb": 10, **settings})
+    return open_lab(home, settings, awaits_index=awaits_index)
 
 
 @pytest.fixture(scope="session")

@@ -12,15 +12,19 @@ from werkzeug.datastructures import MIMEAccept
 from werkzeug.http import parse_accept_header
 
 JSON = "application/vnd.pypi.simple.v1+json"
+TOKEN = "t0ken-in-the-path"
 
 
 class WheelIndex:
     def __init__(self, url):
-        self.url = f"{url}/simple/"
+        self.url = f"{url}/{TOKEN}/simple/"
         self.pages = {}
         self.files = {}
         self.requests = []
         self.before_download = lambda: None
+        self.outage = lambda path: None
+        """May give a status and an HTML page to answer with."""
+        self.add("pip", "24.0", "2024-02-03")
 
     def add(
         self, name, version, day, *, requires=(), python=None, tag="py3-none-any", code="", yanked=False, submodules=()
@@ -36,7 +40,8 @@ class WheelIndex:
             f"{info}/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n",
         }
         members |= {f"{module}/{part}.py": text for part, text in dict(submodules).items()}
-        members[f"{info}/RECORD"] = "".join(f"{member},,\n" for member in [*members, f"{info}/RECORD"])
+        members[f"{info}/RECORD"] = "".join(f"{it},,{len(text.encode())}\n" for it, text in members.items())
+        members[f"{info}/RECORD"] += f"{info}/RECORD,,\n"
         archive = io.BytesIO()
         with zipfile.ZipFile(archive, "w") as wheel:
             for member, text in members.items():
@@ -68,20 +73,22 @@ class WheelIndex:
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        body = self.server.index.answer(self.path)
+        if outage := self.server.index.outage(self.path):
+            self._send(outage[0], "text/html", outage[1])
+            return
+        body = self.server.index.answer(self.path.removeprefix(f"/{TOKEN}"))
         # As the public index's own application does, it gives JSON only where that is ranked above HTML.
         accepted = parse_accept_header(self.headers.get("Accept"), MIMEAccept)
-        if (
-            body
-            and self.path.startswith("/simple/")
-            and accepted[JSON] <= accepted["application/vnd.pypi.simple.v1+html"]
-        ):
+        if body and "/simple/" in self.path and accepted[JSON] <= accepted["application/vnd.pypi.simple.v1+html"]:
             body = None
-        self.send_response(404 if body is None else 200)
-        self.send_header("Content-Type", JSON)
-        self.send_header("Content-Length", str(len(body or b"")))
+        self._send(404 if body is None else 200, JSON, body or b"")
+
+    def _send(self, status, kind, body):
+        self.send_response(status)
+        self.send_header("Content-Type", kind)
+        self.send_header("Content-Length", str(len(body)))
         self.end_headers()
-        self.wfile.write(body or b"")
+        self.wfile.write(body)
 
     def log_message(self, *_):
         pass

@@ -168,11 +168,10 @@ class CommitBuilder:
         allowed = SpecifierSet()
         with suppress(InvalidSpecifier, AttributeError, KeyError, TypeError):
             allowed = SpecifierSet(self._builds.metadata(entry.sha)["project"]["requires-python"])
-        installed = [python for python in self._builder.interpreters.installed() if python.version in allowed]
-        by_minor = {python.minor: python for python in sorted(installed, key=lambda it: (it.micro == micro, it.micro))}
-        if not by_minor:
+        pythons = [it for it in self._builder.interpreters.one_of_each_minor((minor, micro)) if it.version in allowed]
+        if not pythons:
             raise BuildError("No Python on this runner suits it.")
-        return sorted(by_minor.values(), key=lambda python: (abs(python.minor - minor), -python.minor))
+        return sorted(pythons, key=lambda python: (abs(python.minor - minor), -python.minor))
 
 
 def _hides(wheel: Wheel, runtime: Runtime) -> bool:

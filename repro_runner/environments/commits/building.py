@@ -61,8 +61,9 @@ class Builds:
         record.parent.mkdir(exist_ok=True)
         with Lock(record.with_suffix(".lock")):
             if isinstance(known := read_record(record), dict):
-                return Wheel(**known)
-            if failure := read_record(record, _FAILURE_SECONDS) or read_record(too_much, _FAILURE_SECONDS):
+                if not self.store.lacking(known["files"].values()):
+                    return Wheel(**known)
+            elif failure := read_record(record, _FAILURE_SECONDS) or read_record(too_much, _FAILURE_SECONDS):
                 raise BuildError(failure)
             progress(f"Building {self.package} at {entry.sha[:7]}")
             made = self._build(entry, python, tag, progress)

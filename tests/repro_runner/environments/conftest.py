@@ -27,4 +27,5 @@ def small_lab(index, tmp_path, monkeypatch):
     python = Path(sys.executable).resolve()
     monkeypatch.setattr(Interpreters, "_programs", lambda _: iter([python]))
     allowed = {"gamma": "gamma", "alpha": "alpha"}
+    monkeypatch.setenv("UV_HTTP_RETRIES", "0")
     return lambda **more: make_lab(tmp_path / "home", **{"index_url": index.url, "extra_packages": allowed, **more})

@@ -17,7 +17,7 @@ from repro_runner.lab import BuildError, EnvironmentSpec, Gpu
 V100, OLD_DRIVER = Gpu("Tesla V100", "580.95.05", "7.0", 16384), Gpu("NVIDIA A100", "570.86.10", "8.0", 40960)
 
 
-class Pythons:
+class Pythons(Interpreters):
     """Any set of versions, whatever this machine has."""
 
     def __init__(self, minors):
@@ -49,7 +49,9 @@ def plan(index, tmp_path):
         index.add(f"jax-{flavour}-plugin", "1", "2023-01-01")
 
     def plan(pins, *, have=(10, 11, 12, 13), downloads="never", gpus=(), module="jax", **more):
-        tools = Tools(Index(index.url, tmp_path), Uv(tmp_path / "uv", index.url), Pythons(have), downloads)
+        tools = Tools(
+            Index(index.url, tmp_path), Uv(tmp_path / "uv", Index(index.url, tmp_path)), Pythons(have), downloads
+        )
         wanted = EnvironmentSpec((module,), pins, **more)
         return next(Planner(tools, wanted, Catalog({}).select([module]), choose_cuda(gpus, wanted.cuda)).plans())
 
@@ -141,7 +143,9 @@ def test_interpreters_are_found_in_pyenv_and_not_through_its_shims(tmp_path, mon
         (tmp_path / folder / "python3.77").chmod(0o755)
     monkeypatch.setenv("PYENV_ROOT", str(tmp_path))
     monkeypatch.setenv("PATH", str(tmp_path / "shims"))
-    found = [python.version for python in Interpreters(tmp_path, Uv(tmp_path / "uv", None)).installed()]
+    found = [
+        python.version for python in Interpreters(tmp_path, Uv(tmp_path / "uv", Index(None, tmp_path))).installed()
+    ]
     assert found[0] == "3.77.1"
     assert platform.python_version() in found
 
@@ -150,5 +154,5 @@ def test_a_refused_download_is_tried_once(index, tmp_path, monkeypatch):
     monkeypatch.setenv("UV_PYTHON_INSTALL_MIRROR", index.url)
     monkeypatch.delenv("UV_PYTHON_DOWNLOADS", raising=False)
     for _ in range(2):
-        Interpreters(tmp_path, Uv(tmp_path / "uv", None)).download(12)
+        Interpreters(tmp_path, Uv(tmp_path / "uv", Index(None, tmp_path))).download(12)
     assert len([path for path in index.requests if "cpython-3.12" in path]) == 1

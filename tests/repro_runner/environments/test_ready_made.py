@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from repro_runner.job import Limits
-from repro_runner.lab import BuildError, EnvironmentSpec, NoIndexError, RunRequest
+from repro_runner.lab import BuildError, EnvironmentSpec, MachineError, NoIndexError, RunRequest
 
 
 def install(folder, name, release):
@@ -82,7 +82,7 @@ def test_a_declared_nightly_comes_before_the_index(small_lab, declare):
 
 
 def test_a_declared_path_that_is_no_python(small_lab, tmp_path):
-    with pytest.raises(BuildError, match="TRIAGE_ENVIRONMENTS"):
+    with pytest.raises(MachineError, match="TRIAGE_ENVIRONMENTS"):
         small_lab(environments=[tmp_path]).build(EnvironmentSpec(("alpha",), {"alpha": "1.0"}), print)
 
 

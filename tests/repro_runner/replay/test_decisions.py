@@ -1,5 +1,6 @@
 """Situations that a test machine cannot be made to produce: a GPU, a rare crash, a broken release, no sandbox."""
 
+import errno
 from datetime import date
 from itertools import cycle
 from pathlib import Path
@@ -12,7 +13,7 @@ from classifiers.symptom.symptom import QuotedValue, Symptom
 from repro_runner.context import Context
 from repro_runner.execute import execute
 from repro_runner.job import Job, Limits
-from repro_runner.lab import BuildError, BuiltEnvironment, Execution, Gpu, NoSandboxError, Release
+from repro_runner.lab import BuildError, BuiltEnvironment, Execution, Gpu, MachineError, NoSandboxError, Release
 from repro_runner.replay.replay import replay
 from tests.support.reports import job_from
 
@@ -69,10 +70,10 @@ def crashing_on(*versions):
     return lambda version, trial: crashes(trial.device) if version in versions else prints(device=trial.device)
 
 
-def test_without_a_sandbox_nothing_runs_and_the_reason_says_how_to_get_one():
-    lab = ScriptedLab(crashing_on(), unbuildable=RELEASES, error=NoSandboxError("Install bubblewrap."))
-    result = replayed(lab)
-    assert (result.verdict, result.reason, result.runs) == ("not-run", "Install bubblewrap.", ())
+@pytest.mark.parametrize("error", [NoSandboxError("Install bubblewrap."), OSError(errno.ENOSPC, "No space left")])
+def test_a_fault_of_the_machine_is_no_result(error):
+    with pytest.raises(MachineError, match=r"bubblewrap|No space left"):
+        replayed(ScriptedLab(crashing_on(), unbuildable=RELEASES, error=error))
 
 
 def test_a_gpu_run_is_refused_where_there_is_no_gpu():
