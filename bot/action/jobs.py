@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
+from bot.triage.standing import standing_result
 from bot.triage.status import TASK_NAMES, RunStatus
 from repro_runner.job import Job, Task
 from repro_runner.result import Result, not_run
@@ -28,10 +29,9 @@ class RunJobs:
         self.pending = {key: job for key, job in self.pending.items() if key[0] in digests}
 
     def finish(self, digest: str, task: Task, result: Result | None) -> None:
-        """A job that ended without a result never hides an earlier one."""
+        """None is a job that ended without a result."""
         del self.pending[digest, task]
         self.finished.add(digest)
         results = self.results.setdefault(digest, {})
-        if not result and (earlier := results.get(task)):
-            result = earlier.but(notes=tuple(dict.fromkeys((*earlier.notes, _UNFINISHED))))
-        results[task] = result or not_run(_UNFINISHED)
+        earlier = [results[task]] if task in results else []
+        results[task] = standing_result([*earlier, result or not_run(_UNFINISHED)])

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from bot import clones
@@ -18,7 +18,7 @@ from bot.runner.attempt import Attempt
 from bot.settings import load_settings
 from bot.triage.commands import fingerprint
 from repro_runner.checkup import keep_working_gpus
-from repro_runner.execute import execute
+from repro_runner.health import execute_if_sound
 from repro_runner.job import Job, Source
 from repro_runner.local_lab import LocalLab, open_lab
 from repro_runner.result import Result
@@ -54,15 +54,15 @@ class _Machine:
         self._github, self._event, self._settings = github, event, settings
 
     def run(self, job: Job) -> Result | None:
-        lab = self._lab
-        attempt = Attempt(job.model_dump(), lambda job, *rest: execute(job, lab, *rest), self._mirror)
+        """None after a fault of the machine, which the job's log explains."""
+        attempt = Attempt(job.model_dump(), partial(execute_if_sound, self._lab), self._mirror)
         while not attempt.wait(1):
             pass
         return attempt.result
 
     @cached_property
     def _lab(self) -> LocalLab:
-        lab = open_lab(self._settings.home, load_settings(RunnerSettings))
+        lab = open_lab(self._settings.home, load_settings(RunnerSettings), awaits_index=True)
         for fault in keep_working_gpus(lab):
             log.warning("%s", fault)
         return lab

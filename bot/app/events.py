@@ -144,6 +144,14 @@ def read_event(event: str, payload: Any) -> list[Notice]:
     return _comment_notices(issue_id, read) if isinstance(read, _CommentPayload) else _issue_notices(issue_id, read)
 
 
+def account_of(payload: dict[str, Any]) -> str:
+    """Whose repository or installation an event is about. Empty where it does not say."""
+    match payload:
+        case {"repository": {"full_name": str(name)}} | {"installation": {"account": {"login": str(name)}}}:
+            return name.partition("/")[0]
+    return ""
+
+
 def _installation_notices(read: _InstallationPayload) -> list[Notice]:
     installation = read.installation.id
     match read.action:

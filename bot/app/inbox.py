@@ -10,18 +10,17 @@ from sqlalchemy import Connection, Engine, case, update
 
 from bot.app.events import Installed, IssueChanged, Notice, Relabelled, Removed, ReportPosted, key_of
 from bot.app.store import named
+from bot.app.turns import Turns
 from bot.app.workflows import Workflows
 from bot.database.locking import urgent
 from bot.database.tables import commands, deliveries, insert_new, issues, repositories, upsert
-
-OVERDUE_SECONDS = 900
-"""A visit that was sent for and has not happened by then is sent for again."""
 
 
 @dataclass(frozen=True)
 class Inbox:
     engine: Engine
     workflows: Workflows
+    turns: Turns
 
     def accept(self, guid: str, body: bytes, notices: Sequence[Notice]) -> bool:
         """False for a delivery that we already hold."""
@@ -39,21 +38,12 @@ class Inbox:
         with self.engine.begin() as connection:
             self._store(connection, notice)
 
-    def schedule_visit(self, connection: Connection, issue_key: str) -> bool:
-        """Sends for a visit to an issue, and says whether it is one that we know."""
-        due_at = time.time() + OVERDUE_SECONDS
-        changes = {"prompts": issues.c.prompts + 1, "due_at": due_at, "waiting": False}
-        known = connection.execute(update(issues).where(issues.c.subject == issue_key).values(changes)).rowcount > 0
-        if known:
-            self.workflows.enqueue(connection, "issues", "visit", issue_key)
-        return known
-
     def _store(self, connection: Connection, notice: Notice) -> None:
         match notice:
             case IssueChanged():
                 self._issue_changed(connection, notice)
             case Relabelled(issue_id):
-                self.workflows.enqueue(connection, "issues", "index", issue_id.key)
+                self.workflows.enqueue(connection, "index", "index", issue_id.key)
             case ReportPosted():
                 self._report_posted(connection, notice)
             case Installed(installation, added):
@@ -85,8 +75,8 @@ class Inbox:
         if command := notice.command:
             stored = {"command": command.model_dump_json(), "acknowledged": False, "received_at": now}
             insert_new(connection, commands, subject=issue_id.key, comment_id=command.comment_id, **stored)
-        if not self.schedule_visit(connection, issue_id.key) and not notice.is_pull:
-            self.workflows.enqueue(connection, "issues", "index", issue_id.key)
+        if not self.turns.schedule_visit(connection, issue_id.key) and not notice.is_pull:
+            self.workflows.enqueue(connection, "index", "index", issue_id.key)
 
     def _report_posted(self, connection: Connection, notice: ReportPosted) -> None:
         """Our own comment calls for a visit only if it is a second one: a write that was given up on landed late."""
@@ -98,7 +88,7 @@ class Inbox:
             .returning(known)
         )
         if first not in (None, notice.comment_id):
-            self.schedule_visit(connection, notice.issue_id.key)
+            self.turns.schedule_visit(connection, notice.issue_id.key)
 
 
 def _note_repository(connection: Connection, installation: int, number: int, name: str) -> None:

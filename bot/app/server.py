@@ -23,6 +23,7 @@ from bot.app.services import Services
 from bot.app.settings import ServiceSettings, app_credentials
 from bot.app.store import IssueStore
 from bot.app.tasks.scheduler import Scheduler
+from bot.app.turns import Turns
 from bot.app.webhook import MAX_BODY_BYTES, webhook_routes
 from bot.app.worker import perform
 from bot.app.workflows import Workflows
@@ -59,12 +60,14 @@ def serve(settings: ServiceSettings, host: str, port: int, with_runner: bool) ->
         start_logging(settings.log_level, [credentials.webhook_secret, operator_token, engine.url.password or ""])
 
         workflows = Workflows(engine)
-        inbox = Inbox(engine, workflows)
         pacer = Pacer(engine, settings.write_interval_seconds)
-        queue = RunQueue(engine, inbox.schedule_visit, settings)
+        turns = Turns(engine, workflows, pacer, settings.workers)
+        inbox, queue = Inbox(engine, workflows, turns), RunQueue(engine, turns.schedule_visit, settings)
         mirrors = Mirrors(settings.home / "cache" / "app-mirrors", settings.source_mb, app, engine, pacer)
         store, transfers = IssueStore(engine), Transfers(mirrors.open)
-        services = Services(settings, limits, app, engine, workflows, inbox, store, pacer, queue, mirrors, transfers)
+        services = Services(
+            settings, limits, app, engine, workflows, inbox, turns, store, pacer, queue, mirrors, transfers
+        )
         scheduler = Scheduler(services)
         scheduler.begin()
         stack.callback(scheduler.end)
@@ -93,7 +96,7 @@ def serve(settings: ServiceSettings, host: str, port: int, with_runner: bool) ->
 
 def _routes(services: Services, scheduler: Scheduler, webhook_secret: str) -> Flask:
     app = Flask("bot.app", static_folder=None)
-    app.register_blueprint(webhook_routes(webhook_secret, services.inbox))
+    app.register_blueprint(webhook_routes(webhook_secret, services.inbox, services.settings.serves))
     app.register_blueprint(runner_routes(services.queue, services.transfers))
     app.register_blueprint(operator_routes(services.queue, services.settings.operator_token))
 

@@ -9,6 +9,7 @@ from bot.app.mirrors import Mirrors
 from bot.app.pacing import Pacer
 from bot.app.settings import ServiceSettings
 from bot.app.store import IssueStore
+from bot.app.turns import Turns
 from bot.app.workflows import Workflows
 from bot.github.app import GitHubApp
 from bot.run_queue.queue import RunQueue
@@ -25,6 +26,7 @@ class Services:
     engine: Engine
     workflows: Workflows
     inbox: Inbox
+    turns: Turns
     store: IssueStore
     pacer: Pacer
     queue: RunQueue

@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, SecretStr
+from pydantic import Field, SecretStr, StringConstraints, field_validator
+from pydantic_settings import NoDecode
 
 from bot.database.settings import DatabaseSettings
 from bot.github.hosts import configured_api
 from bot.github.registration.credentials import load_credentials
 from classifiers.errors import TriageError
+
+Account = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, pattern=r"^\s*[A-Za-z0-9_-]+\s*$")]
 
 
 class ServiceSettings(DatabaseSettings):
@@ -18,6 +21,9 @@ class ServiceSettings(DatabaseSettings):
     webhook_secret: SecretStr | None = Field(None, description="The secret that signs the App's webhooks.")
     operator_token: SecretStr | None = Field(
         None, description="The password of the operator's page. Unset, the page is off."
+    )
+    accounts: Annotated[tuple[Account, ...], NoDecode] = Field(
+        (), description="The users and organisations that may use the App, as in `acme,globex`. Unset, all may."
     )
     run_for: Literal["writers", "everyone"] = Field(
         "writers", description="Whose repros run without `/triage run`: authors with write access, or `everyone`."
@@ -40,6 +46,15 @@ class ServiceSettings(DatabaseSettings):
         6, ge=0, description="How often releases and commits that may fix an issue are looked for. 0 is never."
     )
     log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="The least that is logged.")
+
+    @field_validator("accounts", mode="before")
+    @classmethod
+    def _listed(cls, given: object) -> object:
+        return given.split(",") if isinstance(given, str) else given
+
+    def serves(self, name: str) -> bool:
+        """`name` is an account, or one of its repositories."""
+        return not self.accounts or name.partition("/")[0].lower() in self.accounts
 
 
 @dataclass(frozen=True)

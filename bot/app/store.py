@@ -109,6 +109,14 @@ class IssueStore:
     def postpone(self, record: IssueRecord, seconds: float, attempts: int) -> None:
         self._end_visit(record, {"due_at": time.time() + seconds, "attempts": attempts, "waiting": True})
 
+    def put_first_in_line(self, record: IssueRecord) -> None:
+        self._end_visit(record, {"due_at": 0, "waiting": True})
+
+    def name_of(self, installation: int, repository: int) -> str:
+        """Empty for one that we do not know."""
+        with self.engine.connect() as connection:
+            return connection.scalar(select(repositories.c.name).where(repository_is(installation, repository))) or ""
+
     def rename(self, issue_id: IssueId, name: str) -> None:
         which = repository_is(issue_id.installation, issue_id.repository)
         with self.engine.begin() as connection:

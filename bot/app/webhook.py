@@ -4,6 +4,7 @@ import hashlib
 import hmac
 import json
 import logging
+from collections.abc import Callable
 from typing import Any
 from urllib.parse import parse_qs
 
@@ -11,7 +12,7 @@ from flask import Blueprint, Response, abort, jsonify, request
 from pydantic import ValidationError
 from werkzeug.exceptions import HTTPException
 
-from bot.app.events import read_event
+from bot.app.events import Removed, account_of, read_event
 from bot.app.inbox import Inbox
 
 log = logging.getLogger(__name__)
@@ -20,7 +21,7 @@ MAX_BODY_BYTES = 5 * 2**20
 """An event of ours holds at most three texts of 65,536 characters, or a list of repositories."""
 
 
-def webhook_routes(secret: str, inbox: Inbox) -> Blueprint:
+def webhook_routes(secret: str, inbox: Inbox, serves: Callable[[str], bool]) -> Blueprint:
     routes = Blueprint("webhook", __name__)
 
     @routes.post("/webhook")
@@ -28,11 +29,15 @@ def webhook_routes(secret: str, inbox: Inbox) -> Blueprint:
         body = _verified_body(secret)
         event = request.headers.get("X-GitHub-Event") or abort(400, "The X-GitHub-Event header is missing.")
         guid = "".join(filter(str.isprintable, request.headers.get("X-GitHub-Delivery", "")[:100]))
+        payload = _payload(body)
         try:
-            notices = read_event(event, _payload(body))
+            notices, account = read_event(event, payload), account_of(payload)
         except ValidationError as error:
             problem = error.errors()[0]
             abort(400, f"The payload's {'.'.join(map(str, problem['loc']))[:200]}: {problem['msg']}.")
+        if notices and not serves(account):
+            log.warning("account not listed in TRIAGE_ACCOUNTS", extra={"account": account[:100]})
+            notices = [notice for notice in notices if isinstance(notice, Removed)]
         status = "ignored" if not notices else "queued" if inbox.accept(guid, body, notices) else "repeated"
         level = logging.INFO if notices else logging.DEBUG
         log.log(level, "delivery", extra={"delivery": guid, "github_event": event[:100], "status": status})

@@ -8,7 +8,7 @@ from functools import partial
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
-from bot.app.events import key_of
+from bot.app.events import ids_of, key_of
 from bot.app.host import IssueGoneError
 from bot.app.services import Services
 from bot.app.store import IssueRecord
@@ -45,11 +45,21 @@ def _visit(services: Services, issue_key: str) -> None:
     if record is None:
         return
     installation = record.issue_id.installation
-    if pause := services.pacer.paused_for(installation):
+    if not services.settings.serves(record.ref.repo):
+        services.store.postpone(record, _LONGEST_WAIT_SECONDS, record.attempts)
+    elif pause := services.pacer.paused_for(installation):
         services.store.postpone(record, pause, record.attempts)
-        return
+    elif services.pacer.may_write(installation):
+        _visit_now(services, record)
+    else:
+        services.store.put_first_in_line(record)
+    services.turns.send_due(installation)
+
+
+def _visit_now(services: Services, record: IssueRecord) -> None:
+    installation, issue_key = record.issue_id.installation, record.issue_id.key
     try:
-        with services.app.installation(installation, partial(services.pacer.wait_turn, installation)) as github:
+        with services.app.installation(installation, partial(services.pacer.count, installation)) as github:
             (visit_pull if record.is_pull else visit_issue)(services, github, record)
     except UninstalledError:
         forget(services, key_of(installation))
@@ -67,12 +77,17 @@ def _watch(services: Services, key: str) -> None:
     look_for_releases(services)
 
 
+def _train(services: Services, key: str) -> None:
+    if services.settings.serves(services.store.name_of(*ids_of(key))):
+        training.train(services, key)
+
+
 # These names are stored with queued work, so none can ever be dropped.
 _TASKS: dict[str, Callable[[Services, str], None]] = {
     "visit": _visit,
     "forget": forget,
     "index": training.index,
-    "train": training.train,
+    "train": _train,
     "unlearn": training.unlearn,
     "sweep": lambda services, key: sweep(services),
     "watch": _watch,

@@ -10,12 +10,12 @@ from typing import Literal
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions, error
 from sqlalchemy import Connection, Engine
 
-Lane = Literal["issues", "chores", "history"]
+Lane = Literal["issues", "index", "chores", "history"]
 
 _APPLICATION = "gpu-triage"
 # DBOS's default changes with every edit and every upgrade of DBOS, which would strand whatever is queued.
 _VERSION = "1"
-_POLL_SECONDS: dict[Lane, float] = {"issues": 0.25, "chores": 1, "history": 1}
+_POLL_SECONDS: dict[Lane, float] = {"issues": 0.25, "index": 1, "chores": 1, "history": 1}
 _FINISHED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 _DELETE_BATCH = 200
 _STOP_SECONDS = 5
@@ -58,7 +58,7 @@ class Workflows:
         def workflow(task: str, key: str) -> None:
             DBOS.run_step({"name": "perform", "retries_allowed": True, "max_attempts": _ATTEMPTS}, perform, task, key)
             # DBOS fills a free slot only at its next poll, which would cap a backlog at a few tasks a second.
-            threading.Timer(_SLOT_FREE_SECONDS, self.wake, ["issues"]).start()
+            threading.Timer(_SLOT_FREE_SECONDS, self.wake, ["index" if task == "index" else "issues"]).start()
 
         @DBOS.workflow(name="scheduled")
         def scheduled(when: datetime, task: str) -> None:
@@ -67,7 +67,7 @@ class Workflows:
         self._scheduled = scheduled
 
         DBOS.launch()
-        widths: dict[Lane, int] = {"issues": workers, "chores": 2, "history": 1}
+        widths: dict[Lane, int] = {"issues": workers, "index": 1, "chores": 2, "history": 1}
         for lane, width in widths.items():
             DBOS.register_queue(
                 lane, worker_concurrency=width, partition_concurrency=1, polling_interval_sec=_POLL_SECONDS[lane]

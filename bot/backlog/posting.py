@@ -45,7 +45,7 @@ def _post(triage: LocalTriage, listing: Listing, github: GitHub, ref: IssueRef, 
     thread = github.read_issue(ref)
     if obstacle := _obstacle(github, thread, ref, entry):
         return f"Nothing was written: {obstacle}."
-    return triage.publish_to(github, thread, listing.tracker.policy, entry.report)
+    return triage.publish_to(github, thread, triage.read(entry.saved, listing.tracker).visit, entry.report)
 
 
 def _obstacle(github: GitHub, thread: Thread, ref: IssueRef, entry: Entry) -> str | None:

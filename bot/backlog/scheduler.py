@@ -15,13 +15,14 @@ from bot.backlog.listing import Listing
 from bot.backlog.shared_lab import SharedLab
 from bot.backlog.spool import Entry, Spool, Waiting
 from bot.sources import SavedIssue
-from bot.triage.local import Found, LocalTriage
+from bot.triage.local import MACHINE_FAULT, Found, LocalTriage
 from classifiers.errors import TriageError
 from repro_runner.devices import device_for
+from repro_runner.environments.index import RETRY_SECONDS
 from repro_runner.job import Job
-from repro_runner.lab import NoIndexError
+from repro_runner.lab import MachineError, NoIndexError
 from repro_runner.replay.hardware import find_mismatch
-from repro_runner.result import Result
+from repro_runner.result import Result, not_run
 
 
 @dataclass
@@ -101,7 +102,7 @@ class Scheduler:
         if isinstance(job, Result):
             self._record(position, saved, found, job)
             return
-        with suppress(NoIndexError):
+        with suppress(NoIndexError, OSError):
             key = self._kept.key(job)
         if key and not self._fresh and (result := self._kept.find(key)):
             self._record(position, saved, found, result)
@@ -140,9 +141,12 @@ class Scheduler:
         """The result, and any fault of the machine's that it rests on."""
         from repro_runner.execute import execute
 
-        lab = SharedLab(self._triage.lab, free)
+        lab, started = SharedLab(self._triage.lab, free), time.monotonic()
         try:
-            return execute(job, lab, self._check_stopped, self._checkout), next(iter(lab.faults), None)
+            result = execute(job, lab, self._check_stopped, self._checkout)
+            return result, next(iter(lab.faults), self._triage.lab.index.outage_since(started - RETRY_SECONDS))
+        except MachineError as error:
+            return not_run(MACHINE_FAULT), str(error)
         except Exception as error:
             fault = _described(error)
             return Result(verdict="inconclusive", reason=f"The replay broke off. {fault}"), fault

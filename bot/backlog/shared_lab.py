@@ -1,18 +1,12 @@
-"""One job's view of a lab that many share: its runs wait for a core, and the machine's faults are noted.
-
-A replay turns such a fault into a sentence, after which it cannot be told from an answer.
-"""
+"""One job's view of a lab that many share: its runs wait for a core, and what the others may have spoilt is noted."""
 
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from datetime import date
-from subprocess import SubprocessError
 
-from classifiers.errors import TriageError
 from repro_runner.environments.smoke import SmokeError
-from repro_runner.environments.uv import ConflictError, UvError
 from repro_runner.job import Job
 from repro_runner.lab import (
     BuiltEnvironment,
@@ -21,15 +15,11 @@ from repro_runner.lab import (
     Execution,
     Gpu,
     Lab,
-    NoIndexError,
-    NoSandboxError,
     Progress,
     Release,
     RunRequest,
     WarmRun,
 )
-
-_NO_INDEX = "No package index is in reach."
 
 
 @dataclass(frozen=True)
@@ -51,19 +41,18 @@ class SharedLab:
         return self.lab.packages_for(modules)
 
     def releases(self, package: str, as_of: date | None) -> Sequence[Release]:
-        with self._watching():
-            return self.lab.releases(package, as_of)
+        return self.lab.releases(package, as_of)
 
     def build(self, wanted: EnvironmentSpec, progress: Progress) -> BuiltEnvironment:
-        with self._watching():
-            built = self.lab.build(wanted, progress)
-        if _NO_INDEX in built.notes:
-            self.faults.append(_NO_INDEX)
-        return built
+        try:
+            return self.lab.build(wanted, progress)
+        except SmokeError as error:
+            self.faults.extend([str(error)] if error.limit else [])
+            raise
 
     def run(self, built: BuiltEnvironment, request: RunRequest) -> Execution:
         # The wait is outside the sandbox, so it does not count against the run's time limit.
-        with self.cores, self._watching():
+        with self.cores:
             execution = self.lab.run(built, request)
         if execution.limit == "memory" and not (execution.stdout or execution.stderr):
             # This is also how the host's out-of-memory killer looks.
@@ -72,23 +61,3 @@ class SharedLab:
 
     def warm(self, built: BuiltEnvironment, request: RunRequest) -> AbstractContextManager[WarmRun]:
         return self.lab.warm(built, request)
-
-    @contextmanager
-    def _watching(self) -> Iterator[None]:
-        try:
-            yield
-        except TriageError as error:
-            if _is_a_fault(error):
-                self.faults.append(str(error))
-            raise
-
-
-def _is_a_fault(error: BaseException | None) -> bool:
-    """Versions that conflict, or a package that is not allowed, would be the same on another day."""
-    if error is None or isinstance(error, ConflictError):
-        return False
-    if isinstance(error, SmokeError):
-        return str(error).endswith(" limit.")
-    return isinstance(error, NoIndexError | NoSandboxError | UvError | OSError | SubprocessError) or _is_a_fault(
-        error.__context__
-    )

@@ -42,6 +42,7 @@ runners = Table(
     Column("gpus", JSON, nullable=False),
     Column("seen_at", Double, nullable=False),
     Column("features", JSON),  # null for a runner last seen by the first release
+    Column("fault", Text),  # why it handed a job back, until it next gives a result
 )
 
 run_jobs = Table(
@@ -69,6 +70,9 @@ run_jobs = Table(
     Column("result", Text),  # a Result as JSON
     Column("milestone", Text),  # the one that the comment shows
     Column("milestone_at", Double),
+    Column("owner", Text, nullable=False, server_default=""),  # whose turn it takes: the installation
+    Column("faults", Integer, nullable=False, server_default="0"),  # how often a runner's machine failed it
+    Column("ready_at", Double, nullable=False, server_default="0"),  # it is not offered before
     Index("run_jobs_by_subject", "subject", "digest"),
     Index("run_jobs_by_state", "state", "priority", "id"),
     Index("run_jobs_by_lease", "lease_hash"),
@@ -95,6 +99,15 @@ installations = Table(
     Column("next_write_at", Double, nullable=False),
 )
 
+# Each write to GitHub of the last hour.
+writes = Table(
+    "writes",
+    metadata,
+    Column("installation", BigInteger, nullable=False),
+    Column("written_at", Double, nullable=False),
+    Index("writes_by_installation", "installation", "written_at"),
+)
+
 repositories = Table(
     "repositories",
     metadata,
@@ -115,7 +128,7 @@ issues = Table(
     Column("engaged", Boolean, nullable=False),  # false while all that brought us here is a command not yet allowed
     Column("prompts", Integer, nullable=False),  # counts up, so that a visit knows whether more came in meanwhile
     Column("due_at", Double),  # null when the issue is up to date, else when to send for another visit
-    Column("waiting", Boolean, nullable=False),  # the last visit failed, and nothing has happened since
+    Column("waiting", Boolean, nullable=False),  # no visit has been sent for: it is not due yet, or waits its turn
     Column("attempts", Integer, nullable=False),
     Column("announced_comment", BigInteger),  # our comment, as the webhook last told of it
     Column("updated_at", Double, nullable=False),

@@ -11,7 +11,7 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 from sqlalchemy import Connection, func, select
 
-from bot.database.tables import deliveries, failures, issues, repositories, run_jobs, servers
+from bot.database.tables import deliveries, failures, issues, repositories, run_jobs, runners, servers
 from bot.run_queue.queue import RunQueue
 from repro_runner.result import Verdict
 
@@ -20,6 +20,7 @@ COUNTS = {
     "issues": select(func.count()).where(issues.c.engaged),
     "issues_due": select(func.count()).where(issues.c.due_at.is_not(None)),
     "issues_postponed": select(func.count()).where(issues.c.due_at.is_not(None), issues.c.waiting),
+    "runners_with_fault": select(func.count()).where(runners.c.fault.is_not(None)),
     "recent_deliveries": select(func.count()).select_from(deliveries),
     "recent_failures": select(func.count()).select_from(failures),
     "servers": select(func.count()).where(servers.c.seen_at > 0),

@@ -19,7 +19,7 @@ column = run_jobs.c
 @dataclass(frozen=True)
 class Overview:
     pending: Sequence[JobRow]
-    """The running jobs, then the queued ones in the order in which they will be offered."""
+    """The running jobs, then the queued ones, the most urgent first."""
     pending_count: int
     finished: Sequence[JobRow]
     abandoned: Sequence[JobRow]

@@ -6,6 +6,7 @@ Likewise a report about several GPUs waits for a runner with that many, or else 
 No runner gets a job that calls for a feature which it has not named.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -25,8 +26,9 @@ def need_of(job: Job) -> str:
     return "+".join([device + count, *sorted(job.features)])
 
 
-def queued_needs(connection: Connection) -> Sequence[str]:
-    return connection.scalars(select(run_jobs.c.need).where(run_jobs.c.state == "queued").distinct()).all()
+def queued_needs(connection: Connection, ready_by: float = math.inf) -> Sequence[str]:
+    job = run_jobs.c
+    return connection.scalars(select(job.need).where(job.state == "queued", job.ready_at <= ready_by).distinct()).all()
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Runner:
     features: Sequence[str]
     seen_at: float
     online: bool
+    fault: str | None = None
+    """Why it handed its last job back. It is forgotten when the runner next gives a result."""
 
 
 @dataclass(frozen=True)
@@ -59,8 +63,10 @@ class Fleet:
 def read_fleet(connection: Connection, settings: DatabaseSettings, now: float) -> Fleet:
     online_since = now - settings.lease_seconds
     known = tuple(
-        Runner(row.name, row.host, row.version, row.gpus, row.features or (), row.seen_at, row.seen_at >= online_since)
-        for row in connection.execute(select(runners).order_by(runners.c.name, runners.c.host))
+        Runner(
+            it.name, it.host, it.version, it.gpus, it.features or (), it.seen_at, it.seen_at >= online_since, it.fault
+        )
+        for it in connection.execute(select(runners).order_by(runners.c.name, runners.c.host))
     )
     expected_since = online_since - settings.gpu_wait_minutes * 60
     expected = (_gpus_for_a_run(runner) for runner in known if runner.seen_at >= expected_since)
@@ -78,3 +84,7 @@ def record_runner(connection: Connection, name: str, machine: Machine, now: floa
 
 def touch_runner(connection: Connection, name: str, host: str, now: float) -> None:
     connection.execute(update(runners).where(runners.c.name == name, runners.c.host == host).values(seen_at=now))
+
+
+def note_fault(connection: Connection, name: str, host: str, fault: str | None) -> None:
+    connection.execute(update(runners).where(runners.c.name == name, runners.c.host == host).values(fault=fault))

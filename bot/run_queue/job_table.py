@@ -2,7 +2,7 @@
 
 queued → running → done
    ↑________↓           a lease ran out, or was handed back
-either → abandoned      too many leases ran out, or no runner came
+either → abandoned      too many leases ran out, or no runner came or could do it
 either → cancelled
 """
 
@@ -16,7 +16,8 @@ from sqlalchemy import ColumnElement, Connection, Row, delete, insert, select, u
 
 from bot.database.settings import DatabaseSettings
 from bot.database.tables import run_jobs, runners
-from bot.run_queue.fleet import need_of, queued_needs, read_fleet, record_runner, touch_runner
+from bot.run_queue.fleet import need_of, note_fault, queued_needs, read_fleet, record_runner, touch_runner
+from bot.run_queue.scheduling import next_job, owner_of, priority_of
 from bot.run_queue.tokens import fingerprint
 from bot.runner.protocol import Machine, Offer, storable
 from repro_runner.job import Job
@@ -25,6 +26,8 @@ from repro_runner.result import Result, not_run
 DAY = 86_400
 MAX_REOFFERS = 3
 MAX_QUEUED_DAYS = 7
+FIRST_DELAY_SECONDS, LONGEST_DELAY_SECONDS = 2, 3600
+"""Before a job that met a fault is offered again. It doubles, so that one job cannot keep every runner resting."""
 HEARTBEATS_PER_LEASE = 6
 MILESTONE_SECONDS = 60
 """Each milestone that is noted costs an edit of the comment."""
@@ -46,7 +49,7 @@ class JobTable:
     """The keys of the issues whose comment may now be out of date."""
 
     def add(self, issue_key: str, job: Job, digest: str, background: bool) -> bool:
-        priority = (2 if background else 0) + (0 if job.task in ("replay", "verify") else 1)
+        priority = priority_of(job, background)
         same = (column.subject == issue_key) & (column.digest == digest) & (column.task == job.task) & PENDING
         if self.connection.scalar(select(column.id).where(same)) is not None:
             self._update(same & (column.priority > priority), priority=priority)
@@ -55,6 +58,7 @@ class JobTable:
         self.connection.execute(
             insert(run_jobs).values(
                 subject=issue_key,
+                owner=owner_of(issue_key),
                 digest=digest,
                 task=job.task,
                 need=need,
@@ -77,14 +81,9 @@ class JobTable:
         fleet = read_fleet(self.connection, self.settings, self.now)
         fitting = column.need.in_([need for need in queued_needs(self.connection) if fleet.fits(machine, need)])
         self._mark_stranded(fitting, False)
-        row = self.connection.execute(
-            select(column.id, column.job)
-            .where(column.state == "queued", fitting)
-            .order_by(column.priority, column.id)
-            .limit(1)
-        ).first()
-        if row is None:
+        if (number := next_job(self.connection, fitting, self.now)) is None:
             return None
+        row = self.connection.execute(select(column.id, column.job).where(column.id == number)).one()
         lease = secrets.token_urlsafe(32)
         self._update(
             column.id == row.id,
@@ -111,17 +110,22 @@ class JobTable:
             self.changed.add(row.subject)
         return True
 
-    def release(self, name: str, lease: str) -> bool:
+    def release(self, name: str, lease: str, fault: str) -> bool:
         row = self._held(name, lease)
         if row is None or row.state != "running":
             return False
         self._update(column.id == row.id, state="queued", lease_hash=None, attempts=column.attempts - 1)
+        if fault:
+            delay = min(FIRST_DELAY_SECONDS * 2 ** min(row.faults, 20), LONGEST_DELAY_SECONDS)
+            self._update(column.id == row.id, faults=row.faults + 1, ready_at=self.now + delay)
+            note_fault(self.connection, name, row.runner_host, fault)
         return True
 
     def finish(self, name: str, lease: str, result: Result) -> bool:
         row = self._held(name, lease)
         if row is not None and row.state == "running":
             self._close(row, "done", result)
+            note_fault(self.connection, name, row.runner_host, None)
             return True
         # A runner that missed our answer sends its result again. The first one stands.
         return row is not None and row.state == "done"
@@ -141,9 +145,10 @@ class JobTable:
         self._mark_stranded(column.need.not_in(met), True)
 
     def expire_old(self) -> None:
-        unwanted = column.stranded & (column.created_at < self.now - MAX_QUEUED_DAYS * DAY)
-        for row in self.connection.execute(select(column.id, column.subject).where(PENDING, unwanted)).all():
-            self._close(row, "abandoned", not_run(f"No runner took this job in {MAX_QUEUED_DAYS} days."))
+        is_stuck = (column.state == "queued") & (column.stranded | (column.faults > 0))
+        old = select(column.id, column.subject).where(is_stuck, column.created_at < self.now - MAX_QUEUED_DAYS * DAY)
+        for row in self.connection.execute(old).all():
+            self._close(row, "abandoned", not_run(f"No runner could do this job in {MAX_QUEUED_DAYS} days."))
         self.connection.execute(
             delete(run_jobs).where(column.finished_at < self.now - self.settings.keep_verdicts_days * DAY)
         )
@@ -155,7 +160,7 @@ class JobTable:
 
     def _held(self, name: str, lease: str) -> JobRow | None:
         """The job that this runner was given under this lease. Asking counts as a sign of life."""
-        facts = select(*column["id", "subject", "state", "runner_host", "milestone", "milestone_at"])
+        facts = select(*column["id", "subject", "state", "runner_host", "faults", "milestone", "milestone_at"])
         row = self.connection.execute(facts.where(_under(name, lease))).first()
         if row is not None:
             touch_runner(self.connection, name, row.runner_host, self.now)

@@ -47,9 +47,9 @@ class LocalSource:
         with _retried():
             return self.queue.heartbeat(LOCAL, lease, step, milestone)
 
-    def release(self, lease: str) -> bool:
+    def release(self, lease: str, fault: str = "") -> bool:
         with _retried():
-            return self.queue.release(LOCAL, lease)
+            return self.queue.release(LOCAL, lease, fault)
 
     def finish(self, lease: str, result: Result) -> bool:
         with _retried():

@@ -53,7 +53,7 @@ class RunQueue:
     # For the service.
 
     def submit(self, issue_key: str, job: Job, background: bool = False, digest: str | None = None) -> bool:
-        """False where the same digest and task is already pending. Verdicts go before searches, background last."""
+        """False where the same digest and task is already pending. `scheduling` says which job goes first."""
         with self._jobs() as jobs:
             added = jobs.add(issue_key, job, digest or job.digest, background)
         with self._work_arrived:
@@ -110,10 +110,10 @@ class RunQueue:
         with self.engine.connect() as connection:
             return leased_job(connection, name, lease)
 
-    def release(self, name: str, lease: str) -> bool:
-        """Hands a job back, at no cost to its attempts."""
+    def release(self, name: str, lease: str, fault: str = "") -> bool:
+        """Hands a job back, at no cost to its attempts. `fault` is what is wrong with the runner's machine."""
         with self._jobs() as jobs:
-            return jobs.release(name, lease)
+            return jobs.release(name, lease, fault)
 
     def finish(self, name: str, lease: str, result: Result) -> bool:
         with self._jobs() as jobs:
@@ -136,7 +136,7 @@ class RunQueue:
     def _has_work_for(self, machine: Machine) -> bool:
         fleet = self.fleet()
         with self.engine.connect() as connection:
-            return any(fleet.fits(machine, need) for need in queued_needs(connection))
+            return any(fleet.fits(machine, need) for need in queued_needs(connection, ready_by=self.clock()))
 
     @contextmanager
     def _jobs(self) -> Iterator[JobTable]:

@@ -12,7 +12,7 @@ from werkzeug.exceptions import HTTPException
 from bot.run_queue.queue import RunQueue
 from bot.run_queue.tokens import token_name
 from bot.run_queue.transfers import Transfers
-from bot.runner.protocol import MAX_RESULT_BYTES, PREFIX, Heartbeat, Held, Machine, ResultMessage, SourceRequest
+from bot.runner.protocol import MAX_RESULT_BYTES, PREFIX, HandBack, Heartbeat, Machine, ResultMessage, SourceRequest
 from repro_runner.lab import SourceError
 
 Message = TypeVar("Message", bound=BaseModel)
@@ -58,7 +58,8 @@ def runner_routes(queue: RunQueue, transfers: Transfers | None = None) -> Bluepr
 
     @routes.post("/release")
     def release() -> Response:
-        return _under_lease(queue.release(g.runner, _read(Held).lease))
+        given = _read(HandBack)
+        return _under_lease(queue.release(g.runner, given.lease, given.fault))
 
     @routes.post("/result")
     def result() -> Response:

@@ -3,6 +3,7 @@
 from sqlalchemy import Connection, select
 
 from bot.database.tables import run_jobs
+from bot.triage.standing import standing_result
 from bot.triage.status import TASK_NAMES, RunStatus
 from repro_runner.job import Task
 from repro_runner.result import Result
@@ -18,10 +19,12 @@ def read_status(connection: Connection, issue_key: str, digest: str) -> RunStatu
         .where(job.subject == issue_key, job.digest == digest, job.state != "cancelled")
         .order_by(job.id)
     ).all()
-    newest = {row.task: row.result for state in ("abandoned", "done") for row in rows if row.state == state}
+    ended: dict[Task, list[Result]] = {}
+    for row in (row for state in ("abandoned", "done") for row in rows if row.state == state):
+        ended.setdefault(row.task, []).append(Result.model_validate_json(row.result))
     pending = [row for task in TASK_NAMES for row in rows if row.task == task and row.state in ("queued", "running")]
     return RunStatus(
-        results={task: Result.model_validate_json(result) for task, result in newest.items()},
+        results={task: standing_result(results) for task, results in ended.items()},
         queued=tuple(row.task for row in pending if row.state == "queued"),
         running=tuple(row.task for row in pending if row.state == "running"),
         sentence=" ".join(

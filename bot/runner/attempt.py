@@ -11,7 +11,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from repro_runner.job import Job, Source
-from repro_runner.lab import Checkout, Milestone, Progress, SourceError
+from repro_runner.lab import Checkout, MachineError, Milestone, Progress, SourceError
 from repro_runner.result import Result, not_run
 
 log = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ class _LazyCheckout(ExitStack):
                 self._outcome = self._outcome or self.enter_context(self._open_source(self._source))
             except SourceError as error:
                 self._outcome = error
-            except OSError:  # A full disk must not cost the verdict about releases.
+            except OSError:  # A repository too large for this disk must not cost the verdict about releases.
                 log.exception("The source could not be stored")
                 self._outcome = SourceError("The runner could not store the repository.")
         if isinstance(self._outcome, SourceError):
@@ -55,12 +55,13 @@ class Attempt:
         self.cancelled = threading.Event()
         self.step = self.milestone = ""
         self.result: Result | None = None
+        self.fault: MachineError | None = None
         self._deadline = math.inf
         self._thread = threading.Thread(target=self._run, args=(job, execute), name="job", daemon=True)
         self._thread.start()
 
     def wait(self, seconds: float) -> bool:
-        """Whether it is over. It then has a result, unless it was cancelled."""
+        """Whether it is over. It then has a result or a fault, unless it was cancelled."""
         self._thread.join(seconds)
         if self._thread.is_alive() and time.monotonic() > self._deadline:
             log.error("Leaving a job that is stuck at: %s", self.step)
@@ -85,6 +86,9 @@ class Attempt:
                 self.result = execute(job, self._progress, None)
         except Cancelled:
             log.info("Left the job before its next step")
+        except MachineError as fault:
+            log.error("This machine cannot do the job: %s", fault)
+            self.fault = fault
         except Exception as error:
             # The reason is published, and the error's text may describe this machine.
             log.exception("The job failed")

@@ -9,7 +9,7 @@ from contextlib import suppress
 import requests
 from pydantic import ValidationError
 
-from bot.runner.protocol import PREFIX, Heartbeat, Held, Machine, Offer, ResultMessage, SourceRequest, as_line
+from bot.runner.protocol import PREFIX, HandBack, Heartbeat, Machine, Offer, ResultMessage, SourceRequest, as_line
 from bot.runner.settings import is_loopback
 from bot.runner.worker import RefusedResultError, UnavailableError
 from classifiers.errors import TriageError
@@ -52,8 +52,8 @@ class HttpSource:
     def heartbeat(self, lease: str, step: str, milestone: str = "") -> bool:
         return self._still_ours(self._post("heartbeat", Heartbeat(lease=lease, step=step, milestone=milestone)))
 
-    def release(self, lease: str) -> bool:
-        return self._still_ours(self._post("release", Held(lease=lease)))
+    def release(self, lease: str, fault: str = "") -> bool:
+        return self._still_ours(self._post("release", HandBack(lease=lease, fault=fault)))
 
     def finish(self, lease: str, result: Result) -> bool:
         response = self._post("result", ResultMessage.model_construct(lease=lease, result=result))

@@ -49,6 +49,11 @@ class Heartbeat(Held):
     """The latest step that is worth showing in the comment."""
 
 
+class HandBack(Held):
+    fault: Line = ""
+    """What is wrong with the runner's machine, if that is why. Only the operator sees it."""
+
+
 class SourceRequest(Held):
     have: tuple[Hash, ...] = Field((), max_length=MAX_HAVE)
     """Objects that the runner holds, with all that they lead to."""

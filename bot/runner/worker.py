@@ -15,9 +15,8 @@ from typing import Protocol, TypeVar
 from bot.runner.attempt import Attempt, Execute
 from bot.runner.protocol import Machine, Offer, as_line, deliverable
 from bot.settings import load_settings
-from classifiers.errors import TriageError
 from repro_runner.job import FEATURES, Job, Source
-from repro_runner.lab import Checkout, Progress
+from repro_runner.lab import Checkout, MachineError, Progress, machine_faults
 from repro_runner.result import Result
 
 log = logging.getLogger(__name__)
@@ -28,6 +27,7 @@ OpenCheckout = Callable[[str, Source], AbstractContextManager[Path]]
 MAX_PAUSE_SECONDS = 10
 """Well under a lease, so that a runner is back before a restarted server takes its job away."""
 STOP_CHECK_SECONDS = 0.2
+FIRST_REST_SECONDS, LONGEST_REST_SECONDS = 1, 60
 
 
 class UnavailableError(Exception):
@@ -46,7 +46,7 @@ class JobSource(Protocol):
 
     def heartbeat(self, lease: str, step: str, milestone: str = "") -> bool: ...
 
-    def release(self, lease: str) -> bool: ...
+    def release(self, lease: str, fault: str = "") -> bool: ...
 
     def finish(self, lease: str, result: Result) -> bool: ...
 
@@ -58,17 +58,36 @@ class Worker:
     execute: Execute
     stop: threading.Event
     open_checkout: OpenCheckout | None = None
+    require_health: Callable[[], None] = lambda: None
+    """Raises MachineError."""
     busy: threading.Lock = field(default_factory=threading.Lock)
     """Held while we owe the queue an answer."""
 
     def work(self) -> None:
         """Runs one job at a time until `stop` is set."""
+        faults_in_a_row = 0
         while not self.stop.is_set():
             if offer := self._insist(lambda: self.source.claim(self.machine)):
                 with self.busy:
-                    self._serve(offer)
+                    is_sound = self._serve(offer)
+                faults_in_a_row = 0 if is_sound else self._rest(faults_in_a_row)
 
-    def _serve(self, offer: Offer) -> None:
+    def _rest(self, faults: int) -> int:
+        """Takes no job until the machine is well. The pause doubles, since a check may miss what a job will meet."""
+        while not self.stop.wait(min(FIRST_REST_SECONDS * 2 ** min(faults, 10), LONGEST_REST_SECONDS)):
+            faults += 1
+            try:
+                with machine_faults():
+                    self.require_health()
+            except MachineError as fault:
+                log.error("Taking no job: %s", fault)
+            else:
+                log.info("The machine passes its checks")
+                break
+        return faults
+
+    def _serve(self, offer: Offer) -> bool:
+        """False after a fault of the machine."""
         attempt = Attempt(
             offer.job, self.execute, partial(self.open_checkout, offer.lease) if self.open_checkout else None
         )
@@ -80,8 +99,11 @@ class Worker:
             # Whatever stops us may have signalled the script too, and that must not pass for the reporter's crash.
             log.info("Stopping, so the job goes back to the queue")
             self._insist(lambda: self.source.release(offer.lease))
+        elif attempt.fault:
+            self._insist(lambda: self.source.release(offer.lease, as_line(str(attempt.fault))))
         elif attempt.result is not None:
             self._deliver(offer.lease, deliverable(attempt.result))
+        return not attempt.fault
 
     def _keep_lease(self, offer: Offer, attempt: Attempt) -> None:
         """Goes on after a cancellation until the current step ends, so that jobs never overlap and we stay online."""
@@ -122,23 +144,21 @@ class Worker:
 
 def open_worker(source: JobSource, home: Path, stop: threading.Event, open_checkout: OpenCheckout | None) -> Worker:
     """A worker that runs jobs in this machine's lab, within this machine's limits."""
-    from repro_runner.checkup import check_machine, keep_working_gpus
-    from repro_runner.execute import execute
+    from repro_runner.checkup import keep_working_gpus, require_sandbox
+    from repro_runner.health import execute_if_sound, require_health
     from repro_runner.local_lab import open_lab
     from repro_runner.settings import RunnerSettings
 
     limits = load_settings(RunnerSettings).limits
-    lab = open_lab(home)
-    # Without a sandbox we would empty the queue into useless answers, while a sound runner could have had the jobs.
-    sandbox = next(finding for finding in check_machine(lab) if finding.topic == "sandbox")
-    if sandbox.status == "fail":
-        raise TriageError(sandbox.text)
+    lab = open_lab(home, awaits_index=True)
+    with machine_faults():
+        require_sandbox(lab)
     for fault in keep_working_gpus(lab):
         log.warning("%s", fault)
 
     def execute_here(job: Job, progress: Progress, checkout: Checkout | None) -> Result:
-        return execute(job.model_copy(update={"limits": job.limits.tightened(limits)}), lab, progress, checkout)
+        return execute_if_sound(lab, job.but(limits=job.limits.tightened(limits)), progress, checkout)
 
     gpus = tuple(as_line(gpu.name) for gpu in lab.gpus())
     machine = Machine(host=as_line(socket.gethostname()), version=version("gpu-triage"), gpus=gpus, features=FEATURES)
-    return Worker(source, machine, execute_here, stop, open_checkout)
+    return Worker(source, machine, execute_here, stop, open_checkout, partial(require_health, lab))

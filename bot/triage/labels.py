@@ -10,7 +10,8 @@ from classifiers.learning.suggestions import Suggestions
 from classifiers.reading import Reading
 from repro_runner.result import Result
 
-_VERDICT_STATES = {"reproduced": "reproduced", "fixed": "fixed in latest"}
+VERDICT_STATES = {"reproduced": "reproduced", "fixed": "fixed in latest"}
+FIXED_ON_MAIN = "fixed on main"
 
 
 def choose_labels(
@@ -41,9 +42,9 @@ def _called_for(reading: Reading, result: Result) -> Iterator[tuple[str, Literal
             yield first.id, "apply", "The issue quotes the program's own message."
         elif first.strength == "described":
             yield first.id, "suggest", "The issue describes this failure, without the program's own message."
-    if not result.fix and (state := _VERDICT_STATES.get(result.verdict)):
+    if not result.fix and (state := VERDICT_STATES.get(result.verdict)):
         yield state, "apply", result.reason
     if result.fixed_on_main:
-        yield "fixed on main", "apply", result.reason
+        yield FIXED_ON_MAIN, "apply", result.reason
     for ask in reading.asks:
         yield f"needs {ask.topic}", "apply", ask.request

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from repro_runner.lab import Progress
     from repro_runner.local_lab import LocalLab
 
+MACHINE_FAULT = "The script was not run, through a fault of the machine."
+
 
 @dataclass(frozen=True)
 class Tracker:
@@ -110,8 +112,14 @@ class LocalTriage:
         result = self.whole_job(found)
         if isinstance(result, Job):
             from repro_runner.execute import execute
+            from repro_runner.lab import MachineError
 
-            result = execute(result, self.lab, self.progress, found.origin.checkout if found.origin else None)
+            try:
+                result = execute(result, self.lab, self.progress, found.origin.checkout if found.origin else None)
+            except MachineError as fault:
+                # The comment is as if nothing had been run. The reason is for whoever is at this machine.
+                report = self.report_on(found, not_run(MACHINE_FAULT), asked=False)
+                return report.but(reason=str(fault), fix="cannot-tell" if self.proposal else None)
         return self.report_on(found, result, asked=self.post)
 
     def report_on(self, found: Found, result: Result, *, asked: bool) -> Report:
@@ -123,15 +131,20 @@ class LocalTriage:
         assert found.remote, "`issues` refuses to post to a file"
         self.progress("Writing to the issue")
         github, reference = found.remote
-        return self.publish_to(github, github.read_issue(reference), found.visit.policy, report)
+        return self.publish_to(github, github.read_issue(reference), found.visit, report)
 
-    def publish_to(self, github: "GitHub", thread: "Thread", policy: Policy, report: Report) -> str:
+    def publish_to(self, github: "GitHub", thread: "Thread", visit: Visit, report: Report) -> str:
         from bot.github.writer import Writer
-        from bot.triage.publishing import labels_to_apply, note_in_history, publish
+        from bot.triage.publishing import labels_to_apply, note_in_history, publish, shown_standing, standing_of
 
+        policy, standing = visit.policy, standing_of(report, visit)
+        shown = shown_standing(github, thread, policy, standing)
+        if shown and shown.outweighs(standing):
+            return f"Nothing was written: earlier runs gave `{shown.verdict}`, and this report shows less."
         writer = Writer(github, thread.ref, dry_run=policy.mode == "dry-run")
         note_in_history(self.settings.home, thread, report, policy)
-        posted = publish(writer, thread, policy, labels_to_apply(report), report.comment)
+        text = report.comment + (standing.line if report.comment and report.runs else "")
+        posted = publish(writer, thread, policy, labels_to_apply(report), text)
         if writer.dry_run:
             return "Nothing was written: the repository's mode is dry-run."
         if not posted.writes:

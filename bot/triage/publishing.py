@@ -14,9 +14,14 @@ from bot.github.reference import IssueRef
 from bot.github.writer import Writer
 from bot.history import updates
 from bot.history.folder import UnusableError
-from bot.policy.labels import describe_label
+from bot.policy.labels import PREFIX, describe_label, renamed
 from bot.policy.model import Policy
 from bot.report import Report
+from bot.triage.commands import fingerprint
+from bot.triage.labels import FIXED_ON_MAIN, VERDICT_STATES
+from bot.triage.standing import Standing
+from bot.triage.visit import Visit
+from repro_runner.job import Job
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +45,26 @@ def publish(writer: Writer, thread: Thread, policy: Policy, labels: Sequence[str
         raise
     comment = writer.apply(comment_writes) or next(iter(ours), None)
     return Posted((*label_writes, *comment_writes), comment.html_url if comment else None)
+
+
+def standing_of(report: Report, visit: Visit) -> Standing:
+    issue, job = visit.issue, visit.job()
+    text, script = fingerprint(issue.title, issue.body, *issue.follow_ups), job.digest if isinstance(job, Job) else ""
+    return Standing.of(report).but(text=text[:16], script=script[:16])
+
+
+def shown_standing(github: GitHub, thread: Thread, policy: Policy, new: Standing) -> Standing | None:
+    """That of the issue's verdict. Where only a label tells of one, the report counts as unchanged."""
+    ours = github.our_reports(thread)
+    if ours and (standing := Standing.in_comment(ours[0].body)):
+        return standing
+    if not ours and policy.mode == "comment":
+        return None
+    present = {name.casefold() for name in thread.remote.label_names}
+    names = {state: renamed(PREFIX + state, policy) or "" for state in (*VERDICT_STATES.values(), FIXED_ON_MAIN)}
+    shown = {state for state, name in names.items() if name.casefold() in present}
+    verdict = next((verdict for verdict, state in VERDICT_STATES.items() if state in shown), None)
+    return new.but(verdict=verdict, fixed_on_main=FIXED_ON_MAIN in shown) if verdict else None
 
 
 def labels_to_apply(report: Report) -> list[str]:

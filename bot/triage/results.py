@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from bot.triage.standing import outweighs
 from repro_runner.job import Task
 from repro_runner.result import Result
 
@@ -21,7 +22,10 @@ def merge_results(results: Mapping[Task, Result], started: Sequence[Task]) -> Re
     if not latest_first:
         return None
     failing = [task for task in latest_first if results[task].verdict in SEEN_TO_FAIL]
-    lead = next((task for task in failing if not _is_refuted(results[task], results.values())), latest_first[0])
+    credible = [task for task in latest_first if not _is_refuted(results[task], results.values())] or latest_first
+    lead, *later = reversed([task for task in credible if task in failing] or credible)
+    for task in later:
+        lead = lead if outweighs(results[lead], results[task]) else task
     # A bisection has the fullest table, and its reason names the releases. A watch knows of a newer one.
     if lead in failing and lead != "watch" and "bisect" in results and _agree(results["bisect"], results[lead]):
         lead = "bisect"

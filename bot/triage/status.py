@@ -16,7 +16,7 @@ TASK_NAMES: dict[Task, str] = {
 
 class RunStatus(Model):
     results: dict[Task, Result]
-    """The newest result of each task. Giving up on a job gives one too, but never hides a real one."""
+    """The standing result of each task. Giving up on a job gives one too, but never hides a real one."""
     queued: tuple[Task, ...] = ()
     running: tuple[Task, ...] = ()
     sentence: str = ""

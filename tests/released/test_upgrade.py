@@ -5,8 +5,9 @@ import json
 import pytest
 from sqlalchemy import update
 
-from bot.database.tables import issues, runner_tokens
+from bot.database.tables import issues, run_jobs, runner_tokens
 from tests.released.stored import restore_database, restore_repository, stored_json
+from tests.support.github import INSTALLATIONS
 from tests.support.github_site import Backstage, eventually, report_on, run_site
 
 
@@ -42,6 +43,7 @@ def test_an_upgrade_repeats_nothing_and_loses_nothing(upgraded):
     assert backstage.jobs(queued) == [("replay", "queued")]
     assert backstage.jobs(unapproved) == backstage.jobs(unvisited) == []
     assert len(backstage.rows(runner_tokens)) == 2
+    assert {row.owner for row in backstage.rows(run_jobs)} == {str(INSTALLATIONS["acme"])}
 
     assert "arange(4.0)" in backstage.run_next("not-reproduced", "It prints 6.0.").script
     site.settle()

@@ -16,7 +16,7 @@ from bot.database.engine import open_database
 from bot.database.tables import run_jobs
 from bot.run_queue.tokens import create_token
 from repro_runner.job import Job
-from tests.support.github import APP_ID, INSTALLATIONS, WEBHOOK_SECRET, free_port, private_key, run_emulator
+from tests.support.github import APP_ID, BOT, INSTALLATIONS, WEBHOOK_SECRET, free_port, private_key, run_emulator
 from tests.support.github_proxy import PATIENCE_SECONDS, exchange, run_proxy
 from tests.support.tools import TRIAGE
 
@@ -135,6 +135,15 @@ class Site:
             self.flush()
         finally:
             self.proxy.held = None
+
+    @contextmanager
+    def recording_comments(self):
+        """The list gets every text that the App posts or edits in meanwhile."""
+        first, said = len(self.proxy.attempts), []
+        yield said
+        self.flush()
+        comments = (hook.payload.get("comment") for _, hook in self.proxy.attempts[first:])
+        said += [comment["body"] for comment in comments if comment and comment["user"]["login"] == BOT]
 
     def _hear(self, hook):
         is_bell = hook.payload["repository"]["id"] == self._bell_repo.id

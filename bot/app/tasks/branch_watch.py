@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 def look_for_commits(services: Services) -> None:
     @cache
     def newest(installation: int, repo: str, with_tags: bool) -> str | None:
-        if services.pacer.paused_for(installation):
+        if services.pacer.paused_for(installation) or not services.settings.serves(repo):
             return None
         try:
             with services.app.installation(installation) as github:
@@ -40,4 +40,4 @@ def look_for_commits(services: Services) -> None:
         if found not in (None, state.main_commit, row.new_commit):
             with services.engine.begin() as connection:
                 connection.execute(update(issues).where(issues.c.subject == row.subject).values(new_commit=found))
-                services.inbox.schedule_visit(connection, row.subject)
+                services.turns.schedule_visit(connection, row.subject)

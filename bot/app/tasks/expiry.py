@@ -55,4 +55,5 @@ def expire(services: Services) -> None:
         connection.execute(delete(deliveries).where(deliveries.c.received_at < repeats_end))
         connection.execute(delete(quota_uses).where(quota_uses.c.used_at < now - DAY))
         connection.execute(delete(failures).where(failures.c.failed_at < now - settings.keep_logs_days * DAY))
+    services.pacer.forget_old_writes()
     services.workflows.delete_finished(before=now - _FINISHED_TASK_SECONDS)

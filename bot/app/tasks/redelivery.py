@@ -21,7 +21,7 @@ _OVERLAP_SECONDS = 900
 # We would refuse these again. A refused signature is not among them, since the secret may have been put right.
 _REFUSED = (400, 413)
 _APP_ITSELF = 0
-"""Stands in for an installation's id, to pace the App's own requests."""
+"""Stands in for an installation's id, to pause the App's own requests."""
 
 
 def sweep(services: Services) -> None:
@@ -52,7 +52,7 @@ def _redeliver(services: Services, since: float) -> bool:
         with services.engine.connect() as connection:
             if connection.scalar(select(deliveries.c.guid).where(deliveries.c.guid == delivery.guid).limit(1)):
                 continue  # We stored it, and only our answer was lost.
-        services.pacer.wait_turn(_APP_ITSELF, "POST")
+        time.sleep(services.settings.write_interval_seconds)
         try:
             with suppress(FinalError):  # It has expired since it was listed.
                 services.app.redeliver(delivery)

@@ -40,4 +40,4 @@ def look_for_releases(services: Services) -> None:
         if (found := news(IssueState.load(row.memory).watching)) and found != row.new_release:
             with services.engine.begin() as connection:
                 connection.execute(update(issues).where(issues.c.subject == row.subject).values(new_release=found))
-                services.inbox.schedule_visit(connection, row.subject)
+                services.turns.schedule_visit(connection, row.subject)

@@ -13,7 +13,7 @@ from sqlalchemy import delete, select, update
 from bot.app.events import key_of
 from bot.app.services import Services
 from bot.app.store import DAY, repository_is
-from bot.database.tables import chores, insert_new, issues, repositories, servers, upsert
+from bot.database.tables import chores, insert_new, repositories, servers, upsert
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +44,7 @@ class Scheduler:
         duties: dict[Callable[[], None], float] = {
             self._beat: beat_seconds,
             self._take_over: beat_seconds,
-            self._queue_visits: 0,
+            self._services.turns.send_all_due: 0,
             self._queue_training: _QUEUE_SECONDS,
             self._services.queue.maintain: _QUEUE_SECONDS,
             # These are on each server's own disk, so no shared task can see to them.
@@ -92,15 +92,6 @@ class Scheduler:
             log.info("taking over", extra={"server": server_id, "tasks": services.workflows.take_over(server_id)})
             with services.engine.begin() as connection:
                 connection.execute(delete(servers).where(servers.c.id == server_id, dead))
-
-    def _queue_visits(self) -> None:
-        services = self._services
-        with services.engine.connect() as connection:
-            due = connection.scalars(select(issues.c.subject).where(issues.c.due_at <= time.time()).limit(_BATCH)).all()
-        for issue_key in due:
-            with services.engine.begin() as connection:
-                services.inbox.schedule_visit(connection, issue_key)
-            services.workflows.wake("issues")
 
     def _queue_training(self) -> None:
         services, now, repository = self._services, time.time(), repositories.c

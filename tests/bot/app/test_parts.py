@@ -10,6 +10,7 @@ from bot.triage.results import merge_results
 from bot.triage.state import IssueState
 from classifiers.errors import TriageError
 from repro_runner.result import Boundary, Result, Run
+from tests.support.runners import RUN, Clock
 
 BROKE, MENDED = Boundary(package="jax", version="1"), Boundary(package="jax", version="2")
 
@@ -26,7 +27,7 @@ def test_a_search_that_saw_nothing_becomes_a_note():
 def test_a_later_run_that_still_fails_takes_back_an_earlier_fix():
     results = {
         "bisect": Result(verdict="fixed", reason="Fixed.", first_bad=BROKE, first_fixed=MENDED),
-        "replay": Result(verdict="reproduced", reason="Back again."),
+        "replay": Result(verdict="reproduced", reason="Back again.", runs=(RUN.but(role="latest"),)),
     }
     merged = merge_results(results, ["bisect", "replay"])
     assert (merged.verdict, merged.first_bad, merged.first_fixed) == ("reproduced", BROKE, None)
@@ -53,13 +54,22 @@ def test_only_deliveries_that_never_had_an_answer_are_asked_for_again():
     assert [attempt.guid for attempt in missed(attempts)] == ["timeout", "twice"]
 
 
-def test_writes_are_paced_for_each_installation_after_a_burst(engine, monkeypatch):
-    waits, pacer = [], Pacer(engine, interval=1)
-    monkeypatch.setattr(time, "time", lambda: 1000.0)
-    monkeypatch.setattr(time, "sleep", waits.append)
-    for installation, method in [(1, "POST")] * 10 + [(1, "GET"), (2, "POST")]:
-        pacer.wait_turn(installation, method)
-    assert waits == [0] * 8 + [1, 2, 0]
+def test_writes_are_paced_for_each_installation_by_the_minute_and_the_hour(engine, monkeypatch):
+    pacer, clock, written = Pacer(engine, interval=1), Clock(), []
+    monkeypatch.setattr(time, "time", clock)
+    started = clock.now
+    for _ in range(400):
+        while pacer.may_write(1):
+            for method in ("GET", "POST", "POST", "PATCH"):
+                pacer.count(1, method)
+            written += [clock.now - started] * 3
+        assert pacer.may_write(2)
+        clock.now += 10
+        pacer.forget_old_writes()
+    assert written[:6] == [0] * 6
+    assert 30 < max(sum(start <= each < start + 60 for each in written) for start in set(written)) <= 80
+    assert 450 < max(sum(start <= each < start + 3600 for each in written) for start in set(written)) <= 500
+    assert written[-1] > 3600
 
     pacer.pause(1, 60)
     pacer.pause(1, 5)

@@ -7,7 +7,9 @@ from pydantic import SecretStr
 
 from bot.app.events import IssueChanged, IssueId
 from bot.app.inbox import Inbox
+from bot.app.pacing import Pacer
 from bot.app.store import IssueStore
+from bot.app.turns import Turns
 from bot.operator.pages import operator_routes
 from bot.run_queue.job_table import DAY
 from bot.runner.protocol import Machine
@@ -36,7 +38,8 @@ def operator_app(queue, token="sesame"):
 
 
 def add_issues(engine):
-    store, inbox = IssueStore(engine), Inbox(engine, Mock())  # No server takes the visits here.
+    workflows = Mock()  # No server takes the visits here.
+    store, inbox = IssueStore(engine), Inbox(engine, workflows, Turns(engine, workflows, Pacer(engine, 0), 4))
     for number, state in STATES.items():
         issue_id = IssueId(1, 1, number)
         inbox.accept(str(number), b"", [IssueChanged(issue_id, "acme/widgets", engages=True)])

@@ -46,7 +46,7 @@ def test_a_pending_job_is_not_doubled_and_a_finished_one_can_run_again(queue):
     offer = queue.claim("r", CPU)
     assert not queue.submit("a", JOB)
     queue.finish("r", offer.lease, RESULT)
-    complete(queue, "a", result=not_run("Newer."))
+    complete(queue, "a", result=RESULT.but(reason="Newer."))
     status = queue.status("a", JOB.digest)
     assert (status.results["replay"].reason, status.queued) == ("Newer.", ("bisect",))
 
@@ -212,8 +212,47 @@ def test_a_job_that_no_runner_takes_is_given_up_after_a_week(queue, changes):
     pass_time(queue, 6 * DAY)
     assert changes == []
     pass_time(queue, 2 * DAY)
-    assert queue.status("a", JOB.digest).results == {"replay": not_run("No runner took this job in 7 days.")}
+    assert queue.status("a", JOB.digest).results == {"replay": not_run("No runner could do this job in 7 days.")}
     assert changes == ["a"]
+
+
+def test_a_fault_sends_a_job_back_behind_the_others_at_no_cost_until_a_week_has_passed(queue):
+    queue.submit("1/a", JOB)
+    for delay in (2, 4, 8, 16, 32, 64):
+        assert queue.release("r", queue.claim("r", CPU).lease, "The disk is full.")
+        queue.clock.now += delay - 1
+        assert queue.claim("r", CPU) is None
+        queue.clock.now += 1
+    assert queue.status("1/a", JOB.digest).sentence == "A run is queued."
+    queue.release("r", queue.claim("r", CPU).lease, "The disk is full.")
+    assert [runner.fault for runner in queue.fleet().runners] == ["The disk is full."]
+    complete(queue, "1/b")
+    assert [runner.fault for runner in queue.fleet().runners] == [None]
+
+    queue.clock.now += 8 * DAY
+    queue.release("r", queue.claim("r", CPU).lease, "The disk is full.")
+    queue.maintain()
+    assert queue.status("1/a", JOB.digest).results == {"replay": not_run("No runner could do this job in 7 days.")}
+
+
+def test_installations_share_the_runners_time(queue):
+    for number in range(6):
+        queue.submit(f"1/{number}", Job(script="long"))
+    for number in range(4):
+        queue.submit(f"2/{number}", Job(script="short", task="bisect"))
+    order = []
+    while offer := queue.claim("r", CPU):
+        order.append(offer.job["script"])
+        queue.clock.now += {"long": 25, "short": 10}[order[-1]]
+        queue.finish("r", offer.lease, RESULT)
+    assert order[:6] == ["long", "short", "short", "short", "long", "short"]
+
+
+def test_an_installation_with_a_runner_lets_one_with_none_go_first(queue):
+    complete(queue, "2/0")
+    for subject in ("1/1", "1/2", "2/1"):
+        queue.submit(subject, Job(script=subject))
+    assert [queue.claim(name, CPU).job["script"] for name in "xyz"] == ["1/1", "2/1", "1/2"]
 
 
 def test_logs_expire_long_before_verdicts(queue):

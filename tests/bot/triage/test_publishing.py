@@ -13,6 +13,7 @@ from classifiers.errors import TriageError
 from repro_runner.result import Result
 from tests.support.github import token_of
 from tests.support.github_site import bug_report
+from tests.support.runners import RUN
 
 
 @pytest.fixture
@@ -25,10 +26,10 @@ def post(emulator, issue, tmp_path, monkeypatch):
     for name, value in (emulator.variables() | {"TRIAGE_HOME": str(tmp_path)}).items():
         monkeypatch.setenv(name, value)
 
-    def post(verdict, source=issue.url):
+    def post(verdict, source=issue.url, runs=()):
         triage = LocalTriage(lambda step: None, post=True)
         (found,) = triage.issues(str(source))
-        result = Result(verdict=verdict, reason=f"It is {verdict}.")
+        result = Result(verdict=verdict, reason=f"It is {verdict}.", runs=runs)
         return triage.publish(found, found.visit.report(result, posting=True))
 
     return post
@@ -41,6 +42,30 @@ def test_posting_again_writes_nothing_and_news_edits_the_comment(post, issue):
     (comment,) = issue.comments(by="maintainer")
     assert "It is fixed" in comment["body"]
     assert issue.labels() == {"triage: shape-mismatch", "triage: fixed in latest"}
+
+
+def test_a_report_with_no_evidence_replaces_a_verdict_only_once_the_script_has_changed(post, issue):
+    post("reproduced", runs=(RUN,))
+    issue.edit(title="Addition still fails")
+    assert "earlier runs gave `reproduced`" in post("not-run")
+    assert "triage: reproduced" in issue.labels()
+    issue.edit(body=bug_report(size=5))
+    post("not-run")
+    assert "triage: reproduced" not in issue.labels()
+
+
+def test_the_label_vouches_for_a_comment_that_does_not_say_what_it_rests_on(post, issue):
+    post("fixed")
+    assert "standing" not in issue.comments(by="maintainer")[0]["body"]
+    assert "earlier runs gave `fixed`" in post("inconclusive", runs=(RUN,))
+
+
+def test_a_fault_of_the_machine_is_in_the_reason_and_never_in_the_comment(post, issue, tmp_path, monkeypatch):
+    monkeypatch.setenv("TRIAGE_ENVIRONMENTS", json.dumps([str(tmp_path / "no-python")]))
+    monkeypatch.setenv("TRIAGE_INDEX_URL", "none")
+    triage = LocalTriage(lambda step: None, post=True, releases_only=True)
+    report = triage.report(*triage.issues(issue.url))
+    assert (report.verdict, "no-python" in report.reason, "no-python" in report.comment) == ("not-run", True, False)
 
 
 @pytest.mark.parametrize("dropped", ["html_url", "repository"])
