@@ -1,4 +1,4 @@
-"""One job's view of a lab that many share: its runs wait for a core, and what the others may have spoilt is noted."""
+"""One job's view of a lab that many share: its runs wait for a core, and what may not hold on another day is noted."""
 
 import threading
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 
 from repro_runner.environments.smoke import SmokeError
+from repro_runner.environments.uv import ConflictError, UvError
 from repro_runner.job import Job
 from repro_runner.lab import (
     BuiltEnvironment,
@@ -46,8 +47,10 @@ class SharedLab:
     def build(self, wanted: EnvironmentSpec, progress: Progress) -> BuiltEnvironment:
         try:
             return self.lab.build(wanted, progress)
-        except SmokeError as error:
-            self.faults.extend([str(error)] if error.limit else [])
+        except (SmokeError, UvError) as error:
+            # Versions that conflict, or a package that fails by itself, would be the same on another day.
+            if error.limit if isinstance(error, SmokeError) else not isinstance(error, ConflictError):
+                self.faults.append(str(error))
             raise
 
     def run(self, built: BuiltEnvironment, request: RunRequest) -> Execution:

@@ -4,6 +4,7 @@ import platform
 import time
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, date
 from itertools import chain, islice
@@ -80,12 +81,25 @@ class Index:
             self.require_up(known_to_lack=package)
         return files
 
-    def require_up(self, known_to_lack: str = "") -> None:
-        """Tells an index that lacks something from one that has nothing just now."""
+    def require_up(self, known_to_lack: str = "") -> "DistributionPackage":
+        """Tells an index that lacks something from one that has nothing just now. Returns a file that it lists."""
         known = (path.stem for path in self._folder.glob("*.json") if read_record(path))
         witnesses = () if known_to_lack in STAPLES else chain(STAPLES, islice(known, 3))
-        if not any(map(self._page, witnesses)):
+        if not (files := next(filter(None, map(self._page, witnesses)), None)):
             raise self.outage("The package index answers, but with no packages.")
+        return files[0]
+
+    def delivers_files(self) -> bool:
+        """They often come from another host than its pages do."""
+        import requests
+
+        url = self.require_up().url
+        with (
+            suppress(requests.RequestException),
+            requests.get(url, stream=True, timeout=CONNECT_AND_READ_SECONDS) as got,
+        ):
+            return got.ok
+        return False
 
     def outage(self, cause: str) -> MachineError | NoIndexError:
         """`cause` may be published, and so names no address."""

@@ -20,7 +20,7 @@ INSTALL_SECONDS = 1800
 KEPT_VARIABLES = ("UV_HTTP_", "UV_CONCURRENT_", "UV_SYSTEM_CERTS", "UV_NATIVE_TLS", "UV_PYTHON_")
 _FOUND_NOTHING = re.compile(r"not found in the package registry|no versions? of")
 # What would be the same on another day. Any other failure of uv's is taken for the index's.
-_UNUSABLE_WHEEL = re.compile(r"The wheel is invalid|Failed to install|\(40[34] |\(410 |[Mm]etadata")
+_UNUSABLE_WHEEL = re.compile(r"The wheel is invalid|Failed to install|\(40[34] |\(410 |metadata (name|version)")
 
 
 class UvError(BuildError):
@@ -86,8 +86,9 @@ class Uv:
             raise ConflictError(_without_addresses(reason)[:400])
         # uv's words name the mirror, with any token in its path, and this machine's folders.
         log.warning("uv failed: %s", _without_addresses(complaint[max(complaint.find("error:"), 0) :])[:1000])
-        self._index.require_up()
-        if self._nightly_url or _UNUSABLE_WHEEL.search(complaint):
+        if self._nightly_url:
+            self._index.require_up()
+        if self._nightly_url or (_UNUSABLE_WHEEL.search(complaint) and self._index.delivers_files()):
             raise UvError("The index has no usable wheel of one of its packages.")
         raise self._index.outage("The package index did not deliver a file.")
 

@@ -13,6 +13,7 @@ OUTAGES = {
     "maintenance": lambda path: (200, b"<h1>Back soon</h1>"),
     "maintenance with links": lambda path: (200, b'<a href="/status">Status</a>'),
     "files unavailable": lambda path: path.endswith(".whl") and (503, b""),
+    "files not found": lambda path: path.endswith(".whl") and (404, b""),
     "files replaced": lambda path: path.endswith(".whl") and (200, b"<h1>Back soon</h1>"),
 }
 
@@ -47,7 +48,11 @@ def test_a_lab_that_cannot_wait_says_that_the_index_failed(small_lab, index, out
 
 @pytest.mark.parametrize(
     ("lacking", "said"),
-    [("/alpha/", "no wheel of alpha"), ("/beta/", "beta was not found"), (".whl", "no usable wheel")],
+    [
+        ("/alpha/", "no wheel of alpha"),
+        ("/beta/", "beta was not found"),
+        ("alpha-1.0-py3-none-any.whl", "no usable wheel"),
+    ],
 )
 def test_what_a_working_index_lacks_is_an_answer(small_lab, index, lacking, said):
     index.outage = lambda path: path.endswith(lacking) and (404, b"")
