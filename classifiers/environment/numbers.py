@@ -17,7 +17,7 @@ _NUMBER = re.compile(rf"(?=[\dcd])(?:{_DOTTED}|{_MAJOR})", re.ASCII)
 _BLANKED = re.compile(
     r"\((?:e\.g\.|if |use command|source or|for example)[^()]{0,60}\)"  # A form's own example.
     r"|\([^()]{1,90}\)(?=\*{0,2}:)(?<=[a-z]\))|\(obtain with [^:]{0,60}"  # Its instructions.
-    r"|\[(?<=\w\[)[\w, -]{1,40}\]"  # A package's extras.
+    r"|\[(?<=\w\[)(?<!\bout\[)[\w, -]{1,40}\]"  # A package's extras, and not IPython's numbering.
 )
 _WORD = re.compile(
     r"[a-z][a-z0-9]{0,30}(?:[-_][a-z][a-z0-9]{0,30}){0,5}|\d[\d.]{0,20}|->|[/&+,;<>!~)\]]|\.(?= )", re.ASCII
