@@ -6,6 +6,7 @@ from classifiers.environment.packages import load_packages
 from classifiers.facts import Ask, Environment, Repro, Signature
 from classifiers.projects.registry import frameworks, project_named
 from classifiers.repro.cues import offers_repro
+from classifiers.repro.links import links_to_files
 from classifiers.repro.owed import owed_gaps
 from classifiers.text.blocks import Document
 from classifiers.text.lazy_regex import Pattern
@@ -23,6 +24,8 @@ _TEST = Pattern(
 _ONLY_WE_LACK = ("generated data in place of the download", "fixed values in place of", "a version of")
 # For an issue that names no framework.
 _ANY_VERSIONS = Ask(topic="versions", request="The versions of the packages involved.", command="python -m pip list")
+_ANY_SCRIPT = Ask(topic="repro", request="A short script that shows the failure, with its imports and made-up inputs.")
+_UNNAMED_BUILD = Pattern(r"\b(?:in|on|since) v?(\d{1,2}\.\d{1,2})\b|\bcommit:? [0-9a-f]{7,40}\b")
 
 
 def find_asks(
@@ -47,19 +50,27 @@ def find_asks(
         return (_ask_for_rest(repro),) if is_unfinished and _was_meant_to_run(repro, environment) else ()
     asks = []
     lacking = _lacking(environment, first.needs)
+    if document and _may_name_a_build(document, environment):
+        lacking = [name for name in lacking if name != environment.library]
     if environment.library is None and any(map(_framework_of, lacking)):
         asks += [] if environment.versions.keys() - {"python", *_NVIDIA_PARTS} else [_ANY_VERSIONS]
     # Python's version alone is worth a question only where it is all that the signature needs.
     elif lacking and (lacking != ["python"] or first.needs == ("python",)):
         asks.append(_ask_for_versions(lacking, environment, can_import=first.id not in _IMPORT_MAY_FAIL))
     if "repro" in first.needs and not is_held:
-        if repro.status == "fragment":
+        # Of an excerpt, the names that it lacks are not all that is missing.
+        if repro.status == "fragment" and _was_meant_to_run(repro, environment):
             asks.append(_ask_for_rest(repro))
-        elif repro.status == "absent":
-            asks.append(
-                Ask(topic="repro", request="A short script that shows the failure, with its imports and inputs.")
-            )
+        elif repro.status in ("fragment", "absent"):
+            asks.append(_ANY_SCRIPT)
     return tuple(asks)
+
+
+def _may_name_a_build(document: Document, environment: Environment) -> bool:
+    """A bare number or a commit is too unsure to install by, and enough for a person."""
+    prose = "\n".join(block.text for block in document.blocks if block.kind == "prose")
+    known = environment.versions.values()
+    return any(not (it[1] and any(each.startswith(it[1]) for each in known)) for it in _UNNAMED_BUILD().finditer(prose))
 
 
 def _holds_a_repro(repro: Repro, document: Document | None) -> bool:
@@ -68,6 +79,8 @@ def _holds_a_repro(repro: Repro, document: Document | None) -> bool:
         return True
     if document and repro.missing and all(gap.startswith("generated data") for gap in repro.missing):
         return "://" in document.text
+    if document and repro.missing and links_to_files(document.blocks):
+        return True
     blocks = document.blocks if document and repro.status == "absent" else ()
     return any(block.fence is not None and offers_repro(block.heading.lower()) for block in blocks)
 
@@ -128,8 +141,11 @@ def _commands(lacking: list[str], environment: Environment, *, can_import: bool)
 
 
 def _ask_for_rest(repro: Repro) -> Ask:
-    missing = "; ".join(repro.missing[:_MOST_MISSING]) or "the parts that were left out"
-    return Ask(topic="repro", request=f"The rest of the script, so that it runs by itself: {missing}.")
+    gaps = [gap for gap in repro.missing if not gap.startswith(_ONLY_WE_LACK)]
+    missing = "; ".join(gaps[:_MOST_MISSING]) or "the parts that were left out"
+    return Ask(
+        topic="repro", request=f"What the script lacks to run by itself, with made-up data if need be: {missing}."
+    )
 
 
 def _joined(names: list[str]) -> str:

@@ -17,6 +17,7 @@ _SOURCE = Pattern(
 )
 _SCRIPT_NAME = Pattern(r"\.(?:py|ipynb)(?:\.txt)?$")
 _OTHER_NAME = Pattern(r"\.(?:txt|log|md|rst|json|csv|ya?ml|png|jpe?g|pdf|cc|cpp|h|cu|sh|hlo|mlir|pb|npy|npz)$")
+_LOG = Pattern(r"(?i)\.(?:txt|log)\b")
 _OFFERED = Pattern(r"repro|\bmwe\b|minimal|test ?case|\b(?:my|full|complete|example|sample) (?:code|script|notebook)")
 _CODE_WORDS = Pattern(r"repro|script|code\b|notebook|example|\bmwe\b")
 _OUTPUT_WORDS = Pattern(r"\blogs?\b|output|trace|\bdump|\bhlo\b|environment")
@@ -35,6 +36,12 @@ def script_links(blocks: Sequence[Block]) -> tuple[str, ...]:
             if len(links) == _MAX_LINKS:
                 return tuple(links)
     return tuple(links)
+
+
+def links_to_files(blocks: Sequence[Block]) -> bool:
+    """Whether the prose points to an upload or a repository to clone, which may hold what a script lacks."""
+    urls = (match[0] for block in blocks if block.kind == "prose" for match in _URL().finditer(block.text))
+    return any(url.rstrip(".,;:").endswith(".git") or (_UPLOAD().match(url) and not _LOG().search(url)) for url in urls)
 
 
 def _holds_script(url: str, words: str, heading: str) -> bool:

@@ -16,6 +16,8 @@ _MOST_NAMES = 50
 _class_name = Pattern(r"[A-Z][A-Za-z0-9]*[a-z]")
 # A size, a count or a place, for which any value will do.
 _setting_name = Pattern(r"self$|[A-Z]+_[A-Z_]+$|(?:n|num|max|min)_|\w*_(?:name|path|dir|size)$")
+# Inputs that a comment gives the shape of were left out on purpose: any of that shape will do.
+_described_shape = Pattern(r"(?m)^\s*#[^\n]{0,60}\bshape\W{1,4}\d+, ?\d")
 _call_gap = Pattern(r"a call to (\w+)")
 # Python prints the source line of a frame or a warning beneath it.
 _frame_or_warning = Pattern(r'File "[^\n]{1,300}", line \d|\wWarning: ')
@@ -28,7 +30,9 @@ def owed_gaps(repro: Repro, document: Document) -> tuple[str, ...]:
     if not tree or not names:
         return repro.missing
     lines = document.text.split("\n")
-    unowed = _decorators(tree) | _settings(tree)
+    unowed = _decorators(tree) | _settings(tree) | _only_looked_at(tree)
+    if _described_shape().search(repro.code or ""):
+        unowed |= set(names.undefined)
     owed = [
         name
         for name in list(names.undefined)[:_MOST_NAMES]
@@ -58,6 +62,15 @@ def _settings(tree: ast.Module) -> set[str]:
     uses = [node for node in nodes if isinstance(node, ast.Name)]
     data = {node.id for node in uses if node not in passed and not _setting_name().match(node.id)}
     return {node.id for node in uses} - data
+
+
+def _only_looked_at(tree: ast.Module) -> set[str]:
+    """Names that are only printed or counted, and so never reach the library."""
+    nodes = list(ast.walk(tree))
+    calls = (node for node in nodes if isinstance(node, ast.Call) and ast.unparse(node.func) in ("print", "len"))
+    shown = {argument for call in calls for argument in call.args}
+    uses = [node for node in nodes if isinstance(node, ast.Name)]
+    return {node.id for node in uses} - {node.id for node in uses if node not in shown}
 
 
 def _is_held(name: str, lines: list[str]) -> bool:

@@ -152,3 +152,42 @@ def test_only_what_the_reporter_alone_can_supply_is_asked_for(code, owed):
     reading = read_issue(Issue(title="Bug in check_folds", body=body))
     assert reading.repro.status == "fragment"
     assert [ask.request.rpartition(": ")[2] for ask in reading.asks] == ([owed] if owed else [])
+
+
+def repro_asks(body):
+    return [ask.request for ask in read_issue(Issue(title="Bug in fold", body=body)).asks if ask.topic == "repro"]
+
+
+@pytest.mark.parametrize(
+    ("code", "words"),
+    [
+        ("# table has shape (40, 3)\njax.numpy.dot(table, weights)", ""),
+        ("print(len(cards), cards)\njax.numpy.ones(2).sum()", ""),
+        ("jax.numpy.sum(table)", "The table is built from https://example.org/someone/tables.git"),
+    ],
+    ids=["described by its shape", "only printed", "in a repository"],
+)
+def test_an_input_is_not_asked_for_where_a_person_can_do_without(code, words):
+    failing = "```python\nimport jax\n{}\n```\n\nIt raises `KeyError: 'weights'`. {}"
+    assert repro_asks(failing.format("jax.numpy.sum(table)", ""))
+    assert not repro_asks(failing.format(code, words))
+
+
+def test_a_download_is_not_asked_for_beside_a_name():
+    code = "import jax, pandas\njax.numpy.dot(pandas.read_csv('https://example.org/a.csv'), weights)"
+    (request,) = repro_asks(f"```python\n{code}\n```\n\nIt raises `KeyError: 'weights'`.")
+    assert request.endswith("need be: the definition of weights.")
+
+
+def test_an_excerpt_calls_for_a_script_and_not_for_its_names():
+    (request,) = repro_asks("```python\nrows = table.fold(3)\nprint(rows.sum())\n```" + CRASH)
+    assert request.startswith("A short script")
+
+
+@pytest.mark.parametrize(
+    ("words", "is_asked_for"),
+    [("It began in 0.7.", False), ("I built commit 0a1b2c3d4e.", False), ("I am on Python 3.12.", True)],
+)
+def test_a_version_that_a_person_can_read_is_not_asked_for(words, is_asked_for):
+    body = f"```python\nimport jax\njax.numpy.ones(2).sum()\n```\n\n```\nSegmentation fault\n```\n\n{words}"
+    assert bool(read_issue(Issue(title="Bug in fold", body=body)).asks) == is_asked_for
