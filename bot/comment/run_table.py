@@ -1,6 +1,8 @@
 """The table of runs, in plain text, for the comment and the terminal alike."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from packaging.version import InvalidVersion, Version
 
@@ -9,7 +11,7 @@ from repro_runner.result import Run
 
 _MOST_ROWS = 10
 _MOST_PACKAGES = 2
-_LINE_LENGTH = 70
+_LINE_LENGTH, _HEAD, _CONTEXT = 70, 25, 15
 _FIRST_RUNS = ("reported", "latest", "main", "base", "head")
 OUTCOMES = {
     "passed": "passes",
@@ -39,7 +41,7 @@ def run_table(report: Report) -> RunTable | None:
     for run in runs:
         first, *others = (run.versions.get(package, "none") for package in packages)
         first = _revision(run, first) or first + _role(run, first, report.environment.versions.get(packages[0]))
-        row = (first, *others, run.device.upper(), _result(run))
+        row = (first, *others, run.device.upper(), _result(run, runs))
         # A search can meet a release that the first runs already show.
         key = (*map(run.versions.get, packages), run.device, run.outcome, run.variation, run.ref)
         if key not in rows or run.role == "reported":
@@ -97,11 +99,29 @@ def in_order(version: str) -> Version:
         return Version("0")
 
 
-def _result(run: Run) -> str:
+def _clipped(line: str, others: Sequence[str]) -> str:
+    """Cuts a long line so that the place where it first differs from another stays in view."""
+    if len(line) <= _LINE_LENGTH:
+        return line
+    shared = max((_shared_start(line, other) for other in others), default=0)
+    if shared > _LINE_LENGTH - _CONTEXT:
+        line = f"{line[:_HEAD]}…{line[shared - _CONTEXT :]}"
+    return line if len(line) <= _LINE_LENGTH else line[: _LINE_LENGTH - 1] + "…"
+
+
+def _shared_start(line: str, other: str) -> int:
+    """Where they first differ, or 0 if they never do."""
+    return next((at for at, (a, b) in enumerate(zip_longest(line, other)) if a != b), 0)
+
+
+def _shown(run: Run) -> str:
+    return " ".join((run.shows or "").replace("`", "'").split())
+
+
+def _result(run: Run, runs: Sequence[Run]) -> str:
     result = run.summary or OUTCOMES[run.outcome]
     if run.shows:
-        line = " ".join(run.shows.replace("`", "'").split())
-        line = f"`{line if len(line) <= _LINE_LENGTH else line[: _LINE_LENGTH - 1] + '…'}`"
+        line = f"`{_clipped(_shown(run), list(map(_shown, runs)))}`"
         result = f"prints {line}" if prints(run) else line
     if run.attempts > run.failures > 0:
         result += f" in {run.failures} of {run.attempts} runs"

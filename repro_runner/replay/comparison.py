@@ -77,8 +77,12 @@ def is_only_as_quoted(context: Context, reported: EnvironmentRun) -> bool:
 
 def _changes(context: Context, weighing: Weighing, reported: EnvironmentRun, latest: EnvironmentRun) -> list[Edit]:
     """Where the bug has not shown, a change needs some tie to the issue."""
-    if reported.outcome == "same-failure" or error_line(reported.execution):
+    if reported.outcome == "same-failure":
         return weighing.changes()
+    if error_line(reported.execution):
+        # One error that the issue never mentions giving way to another says nothing of its bug.
+        is_aside = error_line(latest.execution) and not any(map(weighing.was_quoted, weighing.changes()))
+        return [] if is_aside else weighing.changes()
     script, news = context.check.script, weighing.news()
     # A new error says only that the script has aged, and a value that only we print may be of no interest.
     is_incidental = error_line(latest.execution) or script.count("print(") == script.count("print(repr(") > 0

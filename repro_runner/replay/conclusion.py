@@ -11,11 +11,12 @@ from repro_runner.checks.artifacts import is_api_change
 from repro_runner.checks.check import ending_failures
 from repro_runner.checks.judgement import Event
 from repro_runner.checks.script import read_script
-from repro_runner.checks.text.lines import error_line, lines_of, whole_value
+from repro_runner.checks.text.lines import error_line, wording
 from repro_runner.context import Context, EnvironmentRun
 from repro_runner.replay.evidence import Evidence
 from repro_runner.replay.hardware import HardwareMismatch, is_device_known
 from repro_runner.replay.repeats import attempts_for_a_fix, attempts_to_show
+from repro_runner.replay.telling import telling_line
 from repro_runner.result import Change, Result, Run, Verdict
 from repro_runner.revisions import states_version
 
@@ -42,7 +43,7 @@ def conclude(context: Context, evidence: Evidence) -> Result:
 
 
 def _record(context: Context, evidence: Evidence, run: EnvironmentRun) -> Run:
-    record, first = run.record.but(shows=_telling_line(evidence, run)), evidence.sides[0]
+    record, first = run.record.but(shows=telling_line(context, evidence, run)[:_LINE_LENGTH] or None), evidence.sides[0]
     # Where the reported release passes, what only resembles the failure may as well be its cure.
     is_doubtful = run is evidence.latest and first.outcome == "passed" and run.outcome == "same-failure"
     return (
@@ -70,19 +71,6 @@ def _change(evidence: Evidence) -> Change | None:
     return Change(before=before, after=after, version=latest.built.version)
 
 
-def _telling_line(evidence: Evidence, run: EnvironmentRun) -> str | None:
-    line = error_line(run.execution) if run.judgement.is_error else ""
-    if not line and evidence.changes and not any(side.judgement.is_error for side in evidence.sides):
-        printed = lines_of(run.execution)
-        edit = evidence.changes[0]
-        is_shown = [edit.old] if run is evidence.reported else [edit.new] if run is evidence.latest else astuple(edit)
-        line = next((each for each in is_shown if each in printed), "")
-    elif not line and run in evidence.sides:
-        printed = lines_of(run.execution) if run.judgement.event is Event.WRONG_VALUES else []
-        line = evidence.quoted_line or (printed[0] if len(printed) == 1 else "")
-    return whole_value(line, lines_of(run.execution))[:_LINE_LENGTH] or None
-
-
 def _conclude(context: Context, evidence: Evidence, first: EnvironmentRun) -> Conclusion:
     latest = evidence.latest
     if evidence.reported and first.outcome == "same-failure":
@@ -101,7 +89,7 @@ def _conclude(context: Context, evidence: Evidence, first: EnvironmentRun) -> Co
     if latest and _change(evidence):
         return "inconclusive", (
             f"The output changes between {first.built.name} and {latest_name(first, latest)} "
-            "and nothing in the report says whether it is right now."
+            "and the runs cannot tell whether it is right now."
         )
     if latest and evidence.quoted_line:
         return "inconclusive", _prints_as_quoted(first, latest)
@@ -151,6 +139,8 @@ def _about_latest(context: Context, evidence: Evidence, reported: EnvironmentRun
     run, name = latest.judgement, latest_name(reported, latest)
     if run.outcome == "same-failure" and not run.is_error and (warning := _wished_warning(context, reported, latest)):
         return "reproduced", f"; {name} does the same, but now gives a {warning}"
+    if run.outcome == "same-failure" and _is_reworded(reported, latest):
+        return "reproduced", f"; {name} raises it too, but with another message"
     if run.outcome == "same-failure":
         return "reproduced", f" and on {name.removesuffix(',')}"
     if run.outcome == "passed":
@@ -169,6 +159,12 @@ def _about_latest(context: Context, evidence: Evidence, reported: EnvironmentRun
         is_reworded = run.summary == reported.judgement.summary
         how = f"fails with another {run.summary}" if is_reworded else f"fails in another way ({run.summary})"
     return "reproduced", f"; {name} {how}, so a fix could not be checked"
+
+
+def _is_reworded(reported: EnvironmentRun, latest: EnvironmentRun) -> bool:
+    """The issue may be about the message, and then "it still fails" would hide its fix."""
+    before, after = (wording(error_line(run.execution).partition(": ")[2]) for run in (reported, latest))
+    return bool(before and after) and before != after
 
 
 def _wished_warning(context: Context, reported: EnvironmentRun, latest: EnvironmentRun) -> str | None:

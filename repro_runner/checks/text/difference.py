@@ -11,6 +11,7 @@ from repro_runner.checks.text.lines import VARIES, Tokens, masked, plain, tokens
 # Matching takes quadratic time, and an output that differs in more lines has no few to show.
 _MOST_LINES = 400
 _IMAGINARY_ZERO = re.compile(r" ?[-+]0\.0{0,20}(?:e\+00)?j")
+_ERROR_NAME = re.compile(r"\b[A-Z]\w{0,60}(?:Error|Exception)\b")
 _FRACTION = re.compile(r"-?\d+(?:\.\d+(?:e[-+]\d+)?|e[-+]\d+)")
 
 
@@ -24,6 +25,11 @@ class Edit:
     @property
     def is_style(self) -> bool:
         return plain(self.old) == plain(self.new)
+
+    @property
+    def is_rewording(self) -> bool:
+        """Both tell of an error of one type."""
+        return not set(_ERROR_NAME.findall(self.old)).isdisjoint(_ERROR_NAME.findall(self.new))
 
     def spans(self) -> list[tuple[range, range]]:
         """Where the plain tokens of each differ from the other's."""

@@ -1,7 +1,7 @@
 """A run's output as lines that can be compared with another run's, and with an issue's text."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from classifiers.failures.logs import final_exceptions
 from classifiers.text.cleaning import clean_text
@@ -25,6 +25,7 @@ _STYLES = (
 )
 _SET = re.compile(r"\{([^{}:\n]{1,1000})\}")
 _MEMBER = re.compile(r"(?! )(?:[^,()]|\([^()]{0,200}\)|[()])+")
+_QUOTED = re.compile(r"'[^']{0,200}'|\[[^\]]{0,400}\]|\([^()]{0,200}\)|\S{0,200}/\S{1,200}|[.:;]")
 _WRAPPERS = re.compile(r",? dtype=[\w'<>.]{1,20}|\b(?:[Aa]rray|tensor)(?=\()")
 
 
@@ -57,16 +58,22 @@ def steady_lines(executions: Sequence[Execution]) -> list[str] | None:
 
 def whole_value(line: str, lines: Sequence[str]) -> str:
     """The line together with the others of the bracketed value that it is a row of."""
+    return next((" ".join(rows) for rows in _rows_by_value(lines) if line in rows), line)
+
+
+def whole_values(lines: Sequence[str]) -> list[str]:
+    return [" ".join(rows) for rows in _rows_by_value(lines)]
+
+
+def _rows_by_value(lines: Sequence[str]) -> Iterator[list[str]]:
     rows: list[str] = []
     depth = 0
     for each in lines:
         rows.append(each)
         depth += each.count("[") - each.count("]")
         if depth <= 0:
-            if line in rows:
-                return " ".join(rows)
+            yield rows
             rows, depth = [], 0
-    return line
 
 
 def masked(line: str) -> str:
@@ -95,6 +102,11 @@ def skeletons(stdout: str) -> set[Tokens]:
     """Its lines without their numbers."""
     lines = (plain(without_incidentals(line[:_LINE_LENGTH])) for line in stdout.split("\n"))
     return {tuple(token for token in line if not token.lstrip("-")[:1].isdigit()) for line in lines}
+
+
+def wording(message: str) -> Tokens:
+    """A message without the values that it quotes, which may vary from run to run."""
+    return tuple(token for token in plain(_QUOTED.sub("", message)) if not any(map(str.isdigit, token)))
 
 
 def _sets_in_order(line: str) -> str:

@@ -31,9 +31,11 @@ class Weighing:
         self._complains_of_nan = bool(re.search(r"(?i)\b(?:nan|inf)s?\b", f"{quotes.title} {quotes.said}"))
 
     def changes(self) -> list[Edit]:
-        """The edits that are more than style, those that the issue quotes first."""
+        """The edits that are more than style, those that the issue quotes first, and values before messages."""
         edits = [edit for edit in self._edits[:_MOST_EDITS] if not edit.is_style]
-        return sorted(edits, key=lambda edit: (not self.was_quoted(edit), not self._pasted.has_line(edit.old)))
+        return sorted(
+            edits, key=lambda edit: (not self.was_quoted(edit), edit.is_rewording, not self._pasted.has_line(edit.old))
+        )
 
     def news(self) -> list[Edit]:
         """The changes, unless numbers that the issue does not quote have only drifted, as they do over releases."""

@@ -158,3 +158,13 @@ def test_a_signature_that_only_restates_the_log_gets_a_label_and_no_comment():
 def test_a_question_about_versions_alone_is_not_posted():
     crash = report(f"In jax: https://gist.github.com/someone/{'0a' * 16}\n\n```\nSegmentation fault (core dumped)\n```")
     assert ([ask.topic for ask in crash.asks], crash.comment) == (["versions"], "")
+
+
+def test_long_lines_are_cut_so_that_their_difference_shows():
+    start = "ValueError: " + "the window and the stride do not fit the grid, " * 3
+    runs = tuple(
+        run(role, version, "same-failure", "ValueError", shows=start + end)
+        for role, version, end in (("reported", "0.6.0", "which is tall"), ("latest", "0.7.0", "which is wide"))
+    )
+    comment = report(result=Result(verdict="reproduced", reason="Reproduced.", package="jax", runs=runs)).comment
+    assert re.findall(r"`ValueError: the window.*….*which is (\w+)`", comment) == ["tall", "wide"]
