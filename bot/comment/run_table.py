@@ -58,7 +58,7 @@ def telling_run(report: Report) -> Run | None:
 
 def prints(run: Run) -> bool:
     """Whether the line that it shows is output, and not its error."""
-    return bool(run.shows and not run.shows.startswith(run.summary))
+    return bool(run.shows and not run.shows.startswith((run.summary, "AssertionError")))
 
 
 def _is_shown(run: Run, report: Report) -> bool:
@@ -105,7 +105,7 @@ def _clipped(line: str, others: Sequence[str]) -> str:
         return line
     shared = max((_shared_start(line, other) for other in others), default=0)
     if shared > _LINE_LENGTH - _CONTEXT:
-        line = f"{line[:_HEAD]}…{line[shared - _CONTEXT :]}"
+        line = f"{line[:_HEAD]}…{line[max(line.rfind(' ', 0, shared - _CONTEXT // 2), shared - _CONTEXT) :]}"
     return line if len(line) <= _LINE_LENGTH else line[: _LINE_LENGTH - 1] + "…"
 
 

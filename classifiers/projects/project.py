@@ -39,6 +39,8 @@ class Project:
     """How calls start that are made for their effect."""
     traceback_notes: Sequence[str] = ()
     """Exception types that it adds to a traceback only to explain it."""
+    validates_in: str = ""
+    """The method in which it now makes the checks that its constructors once made."""
 
     # Its place among libraries.
     level: int = 100

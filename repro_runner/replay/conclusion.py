@@ -7,6 +7,7 @@ from packaging.version import InvalidVersion, Version
 
 from classifiers.failures.comparison import missing_names
 from classifiers.failures.logs import find_warnings
+from classifiers.projects.registry import project_named
 from repro_runner.checks.artifacts import is_api_change
 from repro_runner.checks.check import ending_failures
 from repro_runner.checks.judgement import Event
@@ -22,6 +23,9 @@ from repro_runner.revisions import states_version
 
 Conclusion = tuple[Verdict, str]
 _MOST_NOTES, _MOST_CHANGED_LINES, _LINE_LENGTH = 5, 4, 200
+_CONSTRUCTORS_CHECK = re.compile(
+    r'-packages/[^"\n]{1,200}", line \d+, in __init__\n +(?:raise |self\._?(?:validate|check))'
+)
 
 
 def conclude(context: Context, evidence: Evidence) -> Result:
@@ -120,10 +124,7 @@ def _after_reproducing(context: Context, evidence: Evidence, reported: Environme
         and not any(each and each.outcome == "passed" for each in (latest, evidence.cured))
     ):
         why = evidence.unlike_reported or "that is not the reported release"
-        return (
-            "inconclusive",
-            f"On {where(reported)} the script {reported.judgement.predicate}, but not just as quoted, and {why}.",
-        )
+        return "inconclusive", f"{_loosely(reported, latest)} That may be the reported failure, but {why}."
     detail = f" in {run.failures} of {run.attempts} runs" if run.failures < run.attempts else ""
     opening = f"Reproduced on {where(reported)}" + (f" ({run.summary})" if reported.execution.limit else detail)
     if not latest:
@@ -133,6 +134,14 @@ def _after_reproducing(context: Context, evidence: Evidence, reported: Environme
         return "reproduced", f"{opening}{', the latest release' if latest.built.exact else ''}."
     verdict, rest = _about_latest(context, evidence, reported, latest)
     return verdict, f"{opening}{rest}."
+
+
+def _loosely(reported: EnvironmentRun, latest: EnvironmentRun | None) -> str:
+    opening = f"On {where(reported)} the script {reported.judgement.predicate}"
+    if not latest or latest.outcome != "same-failure" or latest.built.name == reported.built.name:
+        return f"{opening}."
+    how = " with another message" if _is_reworded(reported, latest) else ""
+    return f"{opening}, as it does on {latest_name(reported, latest).removesuffix('' if how else ',')}{how}."
 
 
 def _about_latest(context: Context, evidence: Evidence, reported: EnvironmentRun, latest: EnvironmentRun) -> Conclusion:
@@ -191,7 +200,16 @@ def _doubt_about_a_fix(context: Context, reported: EnvironmentRun, latest: Envir
         return "time ran out before enough runs could confirm it"
     if reported.execution.limit and latest.execution.seconds > reported.execution.seconds / 2:
         return "only just within our time limit"
+    if method := _unreached_validation(context, reported):
+        return f"the script never calls `{method}`, to which the check may have moved"
     return None
+
+
+def _unreached_validation(context: Context, reported: EnvironmentRun) -> str:
+    """The method that validates in later releases, if a constructor's own check failed and the script stops short."""
+    method = project_named(next(iter(reported.built.packages), "")).validates_in
+    is_refused = _CONSTRUCTORS_CHECK.search(reported.execution.stderr.rpartition("Traceback")[2])
+    return method if is_refused and f".{method}" not in context.check.script else ""
 
 
 def is_ahead(context: Context, latest: EnvironmentRun) -> bool:

@@ -1,5 +1,6 @@
 """Picks the line of a run that the table shows as its evidence."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import astuple
 
@@ -13,20 +14,29 @@ from repro_runner.replay.evidence import Evidence
 
 # As much as fits in a cell of the table.
 _SHORT_OUTPUT = 70
+_ASSERT = re.compile(r"(?m)^ +(assert .{1,200})\n(?: +[~^]+\n)?AssertionError$")
 
 
 def telling_line(context: Context, evidence: Evidence, run: EnvironmentRun) -> str:
+    if run.judgement.is_error or run.judgement.event is Event.FAILED_ASSERTION:
+        return _error(run) or _logged_error(context, run)
     printed = lines_of(run.execution)
-    if run.judgement.is_error:
-        return error_line(run.execution) or _logged_error(context, run)
+    is_wrong = run in evidence.sides and run.judgement.event is Event.WRONG_VALUES
+    wrong = _wrong_output(context, printed) if is_wrong else ""
+    # Where both sides are wrong, the line that differs between them need not be the one that shows it.
+    if wrong and all(side.outcome == "same-failure" for side in evidence.sides):
+        return wrong
     if evidence.changes and not any(side.judgement.is_error for side in evidence.sides):
         edit = evidence.changes[0]
         is_shown = [edit.old] if run is evidence.reported else [edit.new] if run is evidence.latest else astuple(edit)
         return whole_value(next((each for each in is_shown if each in printed), ""), printed)
-    if run not in evidence.sides:
-        return ""
-    wrong = _wrong_output(context, printed) if run.judgement.event is Event.WRONG_VALUES else ""
-    return wrong if wrong and len(printed) > 1 else whole_value(evidence.quoted_line or wrong, printed)
+    return wrong or (whole_value(evidence.quoted_line or "", printed) if run in evidence.sides else "")
+
+
+def _error(run: EnvironmentRun) -> str:
+    """An assertion with no message is told by its source."""
+    line, asserts = error_line(run.execution), _ASSERT.findall(run.execution.stderr)
+    return f"{line}: {asserts[-1]}" if line == "AssertionError" and asserts else line
 
 
 def _logged_error(context: Context, run: EnvironmentRun) -> str:
@@ -45,6 +55,9 @@ def _wrong_output(context: Context, printed: Sequence[str]) -> str:
         return printed[0]
     if len(values) == 1 or len(", ".join(values)) <= _SHORT_OUTPUT:
         return ", ".join(values)
+    called_wrong = {words(each.text) for each in context.job.symptom.mentions if each.role == "actual"}
+    if named := [each for each in values if words(each) in called_wrong]:
+        return named[0]
     quotes = context.job.quotes
     pasted, wanted = Haystack(quotes.pasted), Haystack(quotes.wanted)
     has_expected_output = any(map(wanted.has_line, values)) or any(

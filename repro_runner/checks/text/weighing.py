@@ -34,13 +34,17 @@ class Weighing:
         """The edits that are more than style, those that the issue quotes first, and values before messages."""
         edits = [edit for edit in self._edits[:_MOST_EDITS] if not edit.is_style]
         return sorted(
-            edits, key=lambda edit: (not self.was_quoted(edit), edit.is_rewording, not self._pasted.has_line(edit.old))
+            edits, key=lambda edit: (not self._is_quoted(edit), edit.is_rewording, not self._pasted.has_line(edit.old))
         )
+
+    def _is_quoted(self, edit: Edit) -> bool:
+        """As what the script prints, or as what it should."""
+        return self.was_quoted(edit) or self._wanted.has_line(edit.new)
 
     def news(self) -> list[Edit]:
         """The changes, unless numbers that the issue does not quote have only drifted, as they do over releases."""
         changes = self.changes()
-        is_quoted = any(self.was_quoted(edit) or self._wanted.has_line(edit.new) for edit in changes)
+        is_quoted = any(map(self._is_quoted, changes))
         if is_drift(self._before, self._after, 1) or (not is_quoted and is_drift(self._before, self._after, _DRIFT)):
             return []
         return changes

@@ -2,10 +2,12 @@
 
 import pytest
 
+from classifiers.projects.project import Project
 from classifiers.symptom.quotes import Quotes
 from repro_runner.checks.text.weighing import Weighing
 from repro_runner.execute import execute
 from repro_runner.lab import Execution
+from repro_runner.replay import conclusion
 from tests.repro_runner.replay.test_decisions import ScriptedLab, prints
 from tests.support.project import fenced
 from tests.support.reports import job_from
@@ -21,8 +23,8 @@ def raises(line):
     return ends(f'Traceback (most recent call last):\n  File "repro.py", line 2, in <module>\n{line}\n')
 
 
-def replayed(words, before, after=None, title="Bug in fold"):
-    body = fenced("import jax\nprint(jax.fold())", "python") + f"{words}\n\njax 0.6.0, on the CPU"
+def replayed(words, before, after=None, title="Bug in fold", call="jax.fold()"):
+    body = fenced(f"import jax\nprint({call})", "python") + f"{words}\n\njax 0.6.0, on the CPU"
     lab = ScriptedLab(lambda version, trial: before if version == "0.6.0" else after or before)
     return execute(job_from(title, body), lab, lambda step: None)
 
@@ -65,3 +67,18 @@ def test_a_value_that_moved_comes_before_a_message_that_did():
     before, after = ["KeyError: no such row here", "the grid is tall"], ["KeyError: row", "the grid is round"]
     changes = Weighing(before, after, Quotes(pasted="\n".join(before))).changes()
     assert [edit.old for edit in changes] == before[::-1]
+
+
+def test_an_assertion_with_no_message_is_shown_by_its_source():
+    failed = raises("    assert rows == 3\n           ^^^^^^^^^\nAssertionError")
+    result = replayed(fenced(failed.stderr), failed)
+    assert {run.shows for run in result.runs} == {"AssertionError: assert rows == 3"}
+
+
+@pytest.mark.parametrize(("use", "verdict"), [("", "reproduced"), (".fit([[1]])", "fixed")])
+def test_a_check_that_left_a_constructor_may_have_moved(monkeypatch, use, verdict):
+    monkeypatch.setattr(conclusion, "project_named", lambda name: Project(name, (), validates_in="fit"))
+    error = "TypeError: each stage must have a window"
+    failed = raises(f'  File "/env/site-packages/jax/chain.py", line 9, in __init__\n    self._validate()\n{error}')
+    result = replayed(fenced(error), failed, prints(), call=f"jax.Chain(){use}")
+    assert (result.verdict, "never calls `fit`" in result.reason) == (verdict, not use)
