@@ -7,20 +7,25 @@ from packaging.version import InvalidVersion, Version
 
 from classifiers.failures.comparison import missing_names
 from classifiers.failures.logs import find_warnings
+from classifiers.projects.registry import project_named
 from repro_runner.checks.artifacts import is_api_change
 from repro_runner.checks.check import ending_failures
 from repro_runner.checks.judgement import Event
 from repro_runner.checks.script import read_script
-from repro_runner.checks.text.lines import error_line, lines_of, whole_value
+from repro_runner.checks.text.lines import error_line, wording
 from repro_runner.context import Context, EnvironmentRun
 from repro_runner.replay.evidence import Evidence
 from repro_runner.replay.hardware import HardwareMismatch, is_device_known
 from repro_runner.replay.repeats import attempts_for_a_fix, attempts_to_show
+from repro_runner.replay.telling import telling_line
 from repro_runner.result import Change, Result, Run, Verdict
 from repro_runner.revisions import states_version
 
 Conclusion = tuple[Verdict, str]
 _MOST_NOTES, _MOST_CHANGED_LINES, _LINE_LENGTH = 5, 4, 200
+_CONSTRUCTORS_CHECK = re.compile(
+    r'-packages/[^"\n]{1,200}", line \d+, in __init__\n +(?:raise |self\._?(?:validate|check))'
+)
 
 
 def conclude(context: Context, evidence: Evidence) -> Result:
@@ -42,7 +47,7 @@ def conclude(context: Context, evidence: Evidence) -> Result:
 
 
 def _record(context: Context, evidence: Evidence, run: EnvironmentRun) -> Run:
-    record, first = run.record.but(shows=_telling_line(evidence, run)), evidence.sides[0]
+    record, first = run.record.but(shows=telling_line(context, evidence, run)[:_LINE_LENGTH] or None), evidence.sides[0]
     # Where the reported release passes, what only resembles the failure may as well be its cure.
     is_doubtful = run is evidence.latest and first.outcome == "passed" and run.outcome == "same-failure"
     return (
@@ -70,19 +75,6 @@ def _change(evidence: Evidence) -> Change | None:
     return Change(before=before, after=after, version=latest.built.version)
 
 
-def _telling_line(evidence: Evidence, run: EnvironmentRun) -> str | None:
-    line = error_line(run.execution) if run.judgement.is_error else ""
-    if not line and evidence.changes and not any(side.judgement.is_error for side in evidence.sides):
-        printed = lines_of(run.execution)
-        edit = evidence.changes[0]
-        is_shown = [edit.old] if run is evidence.reported else [edit.new] if run is evidence.latest else astuple(edit)
-        line = next((each for each in is_shown if each in printed), "")
-    elif not line and run in evidence.sides:
-        printed = lines_of(run.execution) if run.judgement.event is Event.WRONG_VALUES else []
-        line = evidence.quoted_line or (printed[0] if len(printed) == 1 else "")
-    return whole_value(line, lines_of(run.execution))[:_LINE_LENGTH] or None
-
-
 def _conclude(context: Context, evidence: Evidence, first: EnvironmentRun) -> Conclusion:
     latest = evidence.latest
     if evidence.reported and first.outcome == "same-failure":
@@ -101,7 +93,7 @@ def _conclude(context: Context, evidence: Evidence, first: EnvironmentRun) -> Co
     if latest and _change(evidence):
         return "inconclusive", (
             f"The output changes between {first.built.name} and {latest_name(first, latest)} "
-            "and nothing in the report says whether it is right now."
+            "and the runs cannot tell whether it is right now."
         )
     if latest and evidence.quoted_line:
         return "inconclusive", _prints_as_quoted(first, latest)
@@ -132,10 +124,7 @@ def _after_reproducing(context: Context, evidence: Evidence, reported: Environme
         and not any(each and each.outcome == "passed" for each in (latest, evidence.cured))
     ):
         why = evidence.unlike_reported or "that is not the reported release"
-        return (
-            "inconclusive",
-            f"On {where(reported)} the script {reported.judgement.predicate}, but not just as quoted, and {why}.",
-        )
+        return "inconclusive", f"{_loosely(reported, latest)} That may be the reported failure, but {why}."
     detail = f" in {run.failures} of {run.attempts} runs" if run.failures < run.attempts else ""
     opening = f"Reproduced on {where(reported)}" + (f" ({run.summary})" if reported.execution.limit else detail)
     if not latest:
@@ -147,10 +136,20 @@ def _after_reproducing(context: Context, evidence: Evidence, reported: Environme
     return verdict, f"{opening}{rest}."
 
 
+def _loosely(reported: EnvironmentRun, latest: EnvironmentRun | None) -> str:
+    opening = f"On {where(reported)} the script {reported.judgement.predicate}"
+    if not latest or latest.outcome != "same-failure" or latest.built.name == reported.built.name:
+        return f"{opening}."
+    how = " with another message" if _is_reworded(reported, latest) else ""
+    return f"{opening}, as it does on {latest_name(reported, latest).removesuffix('' if how else ',')}{how}."
+
+
 def _about_latest(context: Context, evidence: Evidence, reported: EnvironmentRun, latest: EnvironmentRun) -> Conclusion:
     run, name = latest.judgement, latest_name(reported, latest)
     if run.outcome == "same-failure" and not run.is_error and (warning := _wished_warning(context, reported, latest)):
         return "reproduced", f"; {name} does the same, but now gives a {warning}"
+    if run.outcome == "same-failure" and _is_reworded(reported, latest):
+        return "reproduced", f"; {name} raises it too, but with another message"
     if run.outcome == "same-failure":
         return "reproduced", f" and on {name.removesuffix(',')}"
     if run.outcome == "passed":
@@ -169,6 +168,12 @@ def _about_latest(context: Context, evidence: Evidence, reported: EnvironmentRun
         is_reworded = run.summary == reported.judgement.summary
         how = f"fails with another {run.summary}" if is_reworded else f"fails in another way ({run.summary})"
     return "reproduced", f"; {name} {how}, so a fix could not be checked"
+
+
+def _is_reworded(reported: EnvironmentRun, latest: EnvironmentRun) -> bool:
+    """The issue may be about the message, and then "it still fails" would hide its fix."""
+    before, after = (wording(error_line(run.execution).partition(": ")[2]) for run in (reported, latest))
+    return bool(before and after) and before != after
 
 
 def _wished_warning(context: Context, reported: EnvironmentRun, latest: EnvironmentRun) -> str | None:
@@ -195,7 +200,16 @@ def _doubt_about_a_fix(context: Context, reported: EnvironmentRun, latest: Envir
         return "time ran out before enough runs could confirm it"
     if reported.execution.limit and latest.execution.seconds > reported.execution.seconds / 2:
         return "only just within our time limit"
+    if method := _unreached_validation(context, reported):
+        return f"the script never calls `{method}`, to which the check may have moved"
     return None
+
+
+def _unreached_validation(context: Context, reported: EnvironmentRun) -> str:
+    """The method that validates in later releases, if a constructor's own check failed and the script stops short."""
+    method = project_named(next(iter(reported.built.packages), "")).validates_in
+    is_refused = _CONSTRUCTORS_CHECK.search(reported.execution.stderr.rpartition("Traceback")[2])
+    return method if is_refused and f".{method}" not in context.check.script else ""
 
 
 def is_ahead(context: Context, latest: EnvironmentRun) -> bool:
