@@ -21,6 +21,8 @@ class Credentials(Model):
     webhook_secret: SecretStr
     api_url: str
     """The REST API of the GitHub that the App is registered with."""
+    html_url: str | None = None
+    """The App's page. On NAME.ghe.com its address holds the owner too."""
 
 
 def credentials_file(home: Path) -> Path:

@@ -17,7 +17,8 @@ Say = Callable[[str], None]
 
 def install_url(credentials: Credentials) -> str:
     apps = "github-apps" if credentials.api_url.endswith("/api/v3") else "apps"
-    return f"{website_of(credentials.api_url)}/{apps}/{credentials.slug}/installations/new"
+    page = credentials.html_url or f"{website_of(credentials.api_url)}/{apps}/{credentials.slug}"
+    return f"{page}/installations/new"
 
 
 def register_by_pasting(registration: Registration, home: Path, say: Say, ask: Callable[[str], str]) -> Credentials:

@@ -26,6 +26,7 @@ class _Conversion(Model):
     slug: str
     pem: SecretStr
     webhook_secret: SecretStr
+    html_url: str | None = None
 
 
 def read_manifest() -> dict[str, Any]:
@@ -79,7 +80,12 @@ class Registration:
             raise TriageError("That address belongs to another attempt at registration.")
         app = self._convert(code)
         return Credentials(
-            app_id=app.id, slug=app.slug, private_key=app.pem, webhook_secret=app.webhook_secret, api_url=self.api_url
+            app_id=app.id,
+            slug=app.slug,
+            private_key=app.pem,
+            webhook_secret=app.webhook_secret,
+            api_url=self.api_url,
+            html_url=app.html_url,
         )
 
     def _convert(self, code: str) -> _Conversion:

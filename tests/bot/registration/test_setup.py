@@ -13,6 +13,7 @@ import requests
 from flask import Flask, redirect, request
 
 from bot.github.registration.credentials import credentials_file, load_credentials, prepare_to_save
+from bot.github.registration.dialogue import install_url
 from bot.github.registration.manifest import Registration, website_of
 from classifiers.errors import TriageError
 from tests.support.github import EVENTS, PERMISSIONS
@@ -103,6 +104,12 @@ def test_registering_on_a_headless_server_and_never_twice(start_setup, tmp_path)
     again = start_setup("--headless")
     assert "already registered" in again.communicate()[0]
     assert again.returncode == 1
+
+
+def test_the_link_to_install_is_the_one_that_github_gives(github):
+    github.answers = [(APP | {"html_url": "https://acme.invalid/apps/acme/acme-triage"}, 201)]
+    credentials = Registration("https://triage.invalid", None, github.api_url, "s").redeem("/?code=c0de&state=s")
+    assert install_url(credentials) == "https://acme.invalid/apps/acme/acme-triage/installations/new"
 
 
 @pytest.mark.parametrize(("answers", "message"), [([], "over an hour old"), ([({"id": 7}, 201)], "lacks the App's")])
