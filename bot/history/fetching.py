@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 
 from bot.github.client import GitHub, repo_path
+from bot.github.errors import FinalError
 from bot.github.models import RemoteIssue, RemoteLabel
 from bot.history import forms
 from bot.history.progress import CountedProgress
@@ -19,10 +20,20 @@ def fetch_history(github: GitHub, repo: str, store: HistoryStore, progress: Coun
         # Renaming or deleting a label changes its issues without marking them as updated.
         store.set_note("fetched until", None)
     store.set_note("labels", labels)
-    store.set_note("form labels", sorted(forms.form_labels(github.read_folder(repo, forms.FOLDER, forms.SUFFIXES))))
+    store.set_note("form labels", sorted(forms.form_labels(_forms_of(github, repo))))
     fetched: set[int] = set()
     while _fetch_next(github, repo, store, fetched):
         progress("Fetching issues", len(fetched), None)
+
+
+def _forms_of(github: GitHub, repo: str) -> dict[str, str]:
+    """A repository with none of its own is given those of its owner's `.github` repository."""
+    if own := github.read_folder(repo, forms.FOLDER, forms.SUFFIXES):
+        return own
+    try:
+        return github.read_folder(f"{repo.partition('/')[0]}/.github", forms.FOLDER, forms.SUFFIXES)
+    except FinalError:  # A token can be confined to one repository.
+        return {}
 
 
 def _fetch_next(github: GitHub, repo: str, store: HistoryStore, fetched: set[int]) -> bool:

@@ -7,9 +7,10 @@ from bot.github.client import GitHub
 from bot.github.errors import TransientError
 from bot.github.transport import FixedToken, Transport
 from bot.history.folder import HistoryFolder
+from bot.history.forms import FOLDER
 from bot.history.store import open_store
 from bot.history.updates import train_from_github
-from tests.support.github import token_of
+from tests.support.github import Repo, token_of
 
 
 class Watched(GitHub):
@@ -94,3 +95,12 @@ def test_a_name_that_passes_to_another_repository_starts_afresh(tmp_path, repo, 
     repo.call("DELETE", "")
     repo.emulator.call("POST", "/orgs/acme/repos", {"name": repo.name.partition("/")[2], "auto_init": True})
     assert train_from_github(tmp_path, repo.name, github).issues == 0
+
+
+def test_the_owners_forms_count_where_a_repository_has_none(tmp_path, emulator, github):
+    created = emulator.call("POST", "/orgs/globex/repos", {"name": ".github", "auto_init": True})
+    Repo(emulator, created["full_name"], created["id"]).add_file(f"{FOLDER}/bug.yml", "labels: [new]")
+    repo = emulator.create_repo("globex")
+    assert train_from_github(tmp_path, repo.name, github).form_labels == ("new",)
+    repo.add_file(f"{FOLDER}/config.yml", "blank_issues_enabled: true")
+    assert train_from_github(tmp_path, repo.name, github).form_labels == ()
