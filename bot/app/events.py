@@ -11,7 +11,7 @@ from bot.triage.commands import Command, read_command
 from classifiers.model import Model
 
 # These change what we would say, or whether we may say it.
-_FOLLOWED = {"opened", "reopened", "edited", "closed", "unlocked"}
+_FOLLOWED = {"opened", "reopened", "edited", "closed", "unlocked", "typed", "untyped"}
 _FOLLOWED_ON_PULLS = {"synchronize", "reopened", "edited", "closed", "unlocked"}
 
 
@@ -95,6 +95,7 @@ class Relabelled:
     """Matters to the repository's history alone."""
 
     issue_id: IssueId
+    repo: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -167,7 +168,7 @@ def _issue_notices(issue_id: IssueId, read: _IssuePayload) -> list[Notice]:
     if read.action in ("deleted", "transferred"):
         return [Removed((issue_id.installation, issue_id.repository, issue_id.number))]
     if read.action in ("labeled", "unlabeled") and not read.sender.is_bot:
-        return [Relabelled(issue_id)]
+        return [Relabelled(issue_id, read.repository.full_name)]
     if read.action not in _FOLLOWED:
         return []
     by_reporter = read.sender.login == read.issue.user.login

@@ -9,7 +9,7 @@ from typing import assert_never
 from sqlalchemy import Connection, Engine, case, update
 
 from bot.app.events import Installed, IssueChanged, Notice, Relabelled, Removed, ReportPosted, key_of
-from bot.app.store import named
+from bot.app.store import named, rename
 from bot.app.workflows import Workflows
 from bot.database.locking import urgent
 from bot.database.tables import commands, deliveries, insert_new, issues, repositories, upsert
@@ -52,7 +52,8 @@ class Inbox:
         match notice:
             case IssueChanged():
                 self._issue_changed(connection, notice)
-            case Relabelled(issue_id):
+            case Relabelled(issue_id, repo):
+                rename(connection, issue_id.installation, issue_id.repository, repo)
                 self.workflows.enqueue(connection, "issues", "index", issue_id.key)
             case ReportPosted():
                 self._report_posted(connection, notice)
@@ -82,6 +83,8 @@ class Inbox:
                 "is_pull": notice.is_pull,
             }
             upsert(connection, issues, row, {"engaged": True if notice.engages else issues.c.engaged})
+        else:
+            rename(connection, issue_id.installation, issue_id.repository, notice.repo)
         if command := notice.command:
             stored = {"command": command.model_dump_json(), "acknowledged": False, "received_at": now}
             insert_new(connection, commands, subject=issue_id.key, comment_id=command.comment_id, **stored)

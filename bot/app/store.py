@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Engine, case, func, select, update
+from sqlalchemy import ColumnElement, Connection, Engine, case, func, select, update
 
 from bot.app.events import IssueId
 from bot.comment.escaping import printable
@@ -34,6 +34,11 @@ def repository_is(installation: int, repository: int) -> ColumnElement[bool]:
 def named(name: str) -> dict[str, object]:
     """The changes that give a repository this name. Its history is kept by name, so a new one calls for training."""
     return {"name": name, "train_at": case((repositories.c.name == name, repositories.c.train_at), else_=0)}
+
+
+def rename(connection: Connection, installation: int, repository: int, name: str) -> None:
+    misnamed = repository_is(installation, repository) & (repositories.c.name != name)
+    connection.execute(update(repositories).where(misnamed).values(named(name)))
 
 
 @dataclass(kw_only=True)
@@ -110,9 +115,8 @@ class IssueStore:
         self._end_visit(record, {"due_at": time.time() + seconds, "attempts": attempts, "waiting": True})
 
     def rename(self, issue_id: IssueId, name: str) -> None:
-        which = repository_is(issue_id.installation, issue_id.repository)
         with self.engine.begin() as connection:
-            connection.execute(update(repositories).where(which).values(named(name)))
+            rename(connection, issue_id.installation, issue_id.repository, name)
 
     def use_quota(self, record: IssueRecord, author: str, in_installation: int, in_repository: int) -> bool:
         """Counts a run against its author, once for each edit that changed the script, if both limits leave room."""

@@ -5,8 +5,9 @@ from bot.app.host import AppHost, IssueGoneError
 from bot.app.services import Services
 from bot.app.store import IssueRecord
 from bot.github.client import GitHub
-from bot.github.errors import NotFoundError
+from bot.github.errors import DeletedError
 from bot.github.models import Thread
+from bot.github.reference import IssueRef
 from bot.policy.fetching import fetch_policy
 from bot.triage.approval import NEEDS_PERMISSIONS
 from bot.triage.issue_visit import TrackedIssue
@@ -22,13 +23,20 @@ def visit_issue(services: Services, github: GitHub, record: IssueRecord) -> None
     tracked.write(report)
 
 
+def _follow_renaming(services: Services, github: GitHub, record: IssueRecord) -> None:
+    """Comes before any other request, since the stored name may have passed to another repository."""
+    name = github.name_of(record.issue_id.repository, record.ref.repo)
+    if name != record.ref.repo:
+        services.store.rename(record.issue_id, name)
+        record.ref = IssueRef(name, record.ref.number)
+
+
 def _read(services: Services, github: GitHub, record: IssueRecord) -> Thread:
+    _follow_renaming(services, github, record)
     try:
         thread = github.read_issue(record.ref)
-    except NotFoundError as error:
-        if error.status == 410:
-            raise IssueGoneError from error
-        raise
+    except DeletedError as error:
+        raise IssueGoneError from error
     if thread.ref != record.ref:
         # GitHub redirects alike for a renamed repository and a transferred issue.
         if (
@@ -41,6 +49,7 @@ def _read(services: Services, github: GitHub, record: IssueRecord) -> Thread:
 
 
 def visit_pull(services: Services, github: GitHub, record: IssueRecord) -> None:
+    _follow_renaming(services, github, record)
     repo = record.ref.repo
     writers = {each.login for each in record.commands if github.can_write(repo, each.login)}
     permissions = services.app.permissions(record.issue_id.installation, recheck=bool(writers))

@@ -19,6 +19,8 @@ from classifiers.model import Model
 # Tokens last 5 and 60 minutes. These leave room for clocks that differ.
 _JWT_SECONDS = 180
 _TOKEN_SECONDS = 50 * 60
+# An App can be renamed, and its labels and reactions then show under the new name.
+_LOGIN_SECONDS = 600
 
 Pace = Callable[[str], None]
 """Called with the method before each request. It may wait, or raise `RateLimitedError`."""
@@ -73,22 +75,19 @@ class GitHubApp:
         self._jwt = _ExpiringToken(lambda: Auth.AppAuth(app_id, private_key).create_jwt(), _JWT_SECONDS)
         self._tokens: dict[int, _ExpiringToken] = {}
         self._permissions: dict[int, Permissions] = {}
-        self._login: str | None = None
+        self._login = _ExpiringToken(self._read_login, _LOGIN_SECONDS)
         try:
             self._jwt.token()
         except Exception:  # PyJWT and cryptography raise several kinds, and some quote the key
             raise TriageError("The App's private key is not an RSA key in PEM form, as GitHub gives it.") from None
 
     def login(self) -> str:
-        if self._login is None:
-            with self._as_app() as transport:
-                self._login = f"{transport.get(_Identity, '/app').slug}[bot]"
-        return self._login
+        return self._login.token()
 
     @contextmanager
     def installation(self, number: int, pace: Pace = lambda method: None) -> Iterator[GitHub]:
         with closing(Transport(self._api_url, self._token_of(number), before_request=pace)) as transport:
-            yield GitHub(transport, self.login())
+            yield GitHub(transport, self.login(), self._login_now)
 
     def permissions(self, number: int, recheck: bool = False) -> Permissions:
         """Those of the installation's token. A token keeps what it was given, so `recheck` gets a new one."""
@@ -99,7 +98,6 @@ class GitHubApp:
         return self._permissions[number]
 
     def installation_on(self, repo: str) -> int | None:
-        self.login()  # Fails where the address is not GitHub's, whose 404 would mean nothing.
         try:
             with self._as_app() as transport:
                 return transport.get(_Installation, f"{repo_path(repo)}/installation").id
@@ -114,6 +112,14 @@ class GitHubApp:
     def redeliver(self, delivery: Delivery) -> None:
         with self._as_app() as transport:
             transport.request("POST", f"/app/hook/deliveries/{delivery.id}/attempts")
+
+    def _read_login(self) -> str:
+        with self._as_app() as transport:
+            return f"{transport.get(_Identity, '/app').slug}[bot]"
+
+    def _login_now(self) -> str:
+        self._login.renew()
+        return self.login()
 
     def _token_of(self, number: int) -> _ExpiringToken:
         return self._tokens.setdefault(number, _ExpiringToken(partial(self._grant, number), _TOKEN_SECONDS))

@@ -2,7 +2,8 @@
 
 import base64
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, Literal
 from urllib.parse import quote
@@ -46,9 +47,12 @@ def issue_path(ref: IssueRef) -> str:
 
 
 class GitHub:
-    def __init__(self, transport: Transport, login: str | None = None) -> None:
+    def __init__(
+        self, transport: Transport, login: str | None = None, renamed: Callable[[], str] | None = None
+    ) -> None:
+        """`renamed` asks for the login afresh, where it can change."""
         self.transport = transport
-        self._login = login
+        self._login, self._renamed = login, renamed
         self._is_login_a_guess = False
 
     def login(self) -> str:
@@ -74,10 +78,16 @@ class GitHub:
 
     def our_reports(self, thread: Thread) -> tuple[Comment, ...]:
         """A token that cannot learn its own name takes the first report by any App for its own, and so posts once."""
-        login = self.login()
-        if self._is_login_a_guess and not thread.reports_by(login):
-            self._login = next((it.user.login for it in thread.comments if it.is_marked and it.user.is_bot), login)
+        authors = [each.user.login for each in thread.comments if each.is_marked and each.user.is_bot]
+        if not thread.reports_by(self.login()) and authors:
+            self._login = authors[0] if self._is_login_a_guess else self._login_now()
         return thread.reports_by(self.login())
+
+    def _login_now(self) -> str:
+        """For when what looks like our work has another App's name: ours may have been renamed. It asks once."""
+        if self._renamed:
+            self._login, self._renamed = self._renamed(), None
+        return self.login()
 
     def read_issue(self, ref: IssueRef) -> Thread:
         remote = self.transport.get(RemoteIssue, issue_path(ref))
@@ -112,8 +122,9 @@ class GitHub:
             f"{repo_path(repo)}/commits/{commit}/check-runs", {"check_name": CHECK_NAME, "filter": "all"}, "check_runs"
         )
         runs = (parse(CheckRun, item) for page in pages for item in page)
-        ours = (run for run in runs if run.app and f"{run.app.slug}[bot]" == self.login())
-        return max(ours, key=lambda run: run.id, default=None)
+        authored = [(run, f"{run.app.slug}[bot]") for run in runs if run.app]
+        login = self._login_now() if any(author != self.login() for _, author in authored) else self.login()
+        return max((run for run, author in authored if author == login), key=lambda run: run.id, default=None)
 
     def issue_pages(
         self,
@@ -156,6 +167,14 @@ class GitHub:
 
     def repository(self, repo: str) -> Repository:
         return self.transport.get(Repository, repo_path(repo))
+
+    def name_of(self, repository_id: int, known: str) -> str:
+        """A repository's present name. The one that we know stops redirecting once another repository takes it."""
+        with suppress(NotFoundError):
+            if (found := self.repository(known)).id == repository_id:
+                return found.full_name
+        # This is where GitHub's own redirects lead.
+        return self.transport.get(Repository, f"/repositories/{repository_id}").full_name
 
     def can_write(self, repo: str, login: str) -> bool:
         access = self._find(f"{repo_path(repo)}/collaborators/{quote(login, safe='')}/permission") or {}

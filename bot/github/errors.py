@@ -23,6 +23,10 @@ class NotFoundError(FinalError):
     """Absent, deleted or hidden from these credentials: GitHub does not always say which."""
 
 
+class DeletedError(NotFoundError):
+    """GitHub says in so many words that it was deleted."""
+
+
 class TransientError(GitHubError):
     """Worth trying again. A write that ends this way may have been carried out."""
 
@@ -42,7 +46,7 @@ def classify(request: str, status: int, headers: Mapping[str, str], message: str
     if status >= 500 or status == 408:
         return TransientError(f"{said} Try again later.", status)
     if status == 410:
-        return NotFoundError(said, status)
+        return _gone(said, message.lower())
     if status == 404:
         return NotFoundError(f"{said} It does not exist, or is private. {advice}".strip(), status)
     if status == 401:
@@ -50,6 +54,15 @@ def classify(request: str, status: int, headers: Mapping[str, str], message: str
     if 300 <= status < 400:
         return FinalError(f"{said} The issue or its repository has moved: use its new address.", status)
     return FinalError(said, status)
+
+
+def _gone(said: str, message: str) -> GitHubError:
+    """410 also answers every request for a retired version of the API, so it deletes nothing by itself."""
+    if "deleted" in message:
+        return DeletedError(said, 410)
+    if "disabled" in message:
+        return NotFoundError(said, 410)
+    return TransientError(f"{said} It may have retired the API version that we use: upgrade gpu-triage.", 410)
 
 
 def _rate_limit_wait(status: int, headers: Mapping[str, str], message: str) -> float | None:

@@ -1,10 +1,12 @@
 """Requests to the REST API. PyGithub's objects are not used: they hide extra requests and mistake redirects."""
 
 import json
+import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, Protocol, TypeVar
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, urljoin, urlsplit
 
 import requests
 from github import Github
@@ -13,9 +15,14 @@ from urllib3 import Retry
 
 from bot.github.errors import FinalError, TransientError, classify
 
+log = logging.getLogger(__name__)
+
 API_VERSION = "2022-11-28"
 TIMEOUT_SECONDS = 15
 PAGE_SIZE = 100
+# PyGithub follows 301 by itself.
+_REDIRECTS = (302, 307, 308)
+_MOST_REDIRECTS = 3
 # Only a read is safe to repeat unseen. Without this, a long listing would seldom outlast a bad minute.
 READ_RETRY = Retry(
     status=2,
@@ -107,9 +114,11 @@ class Transport:
         self._requester.close()
 
     def _exchange(self, method: str, path: str, body: Any, query: dict[str, str]) -> tuple[dict[str, str], Any]:
-        status, headers, text = self._send(method, path, body, query)
+        status, headers, text = self._follow(method, path, body, query)
         if status == 401 and self.credentials and self.credentials.renew():
-            status, headers, text = self._send(method, path, body, query)
+            status, headers, text = self._follow(method, path, body, query)
+        if "sunset" in headers:
+            _warn_of_sunset(headers["sunset"])
         request = f"{method} {self.api_url if path.startswith('/') else ''}{path}"
         try:
             data = json.loads(text) if text else None
@@ -121,6 +130,18 @@ class Transport:
             message = str(data.get("message", ""))[:200] if isinstance(data, dict) else ""
             raise classify(request, status, headers, message, self.advice)
         return headers, data
+
+    def _follow(self, method: str, path: str, body: Any, query: dict[str, str]) -> tuple[int, dict[str, str], str]:
+        """GitHub asks for a redirected request to be repeated as it was. The token stays on this API's host."""
+        for _ in range(_MOST_REDIRECTS + 1):
+            status, headers, text = self._send(method, path, body, query)
+            if status not in _REDIRECTS or "location" not in headers:
+                break
+            asked = f"{self.api_url}{path}" if path.startswith("/") else path
+            path, query = urljoin(asked, headers["location"]), {}
+            if urlsplit(path)[:2] != urlsplit(self.api_url)[:2]:
+                break
+        return status, headers, text
 
     def _send(self, method: str, path: str, body: Any, query: dict[str, str]) -> tuple[int, dict[str, str], str]:
         self._before_request(method)
@@ -143,6 +164,12 @@ def parse(kind: type[AnyModel], data: Any) -> AnyModel:
         problem = error.errors()[0]
         where = ".".join(map(str, problem["loc"]))
         raise FinalError(f"GitHub's answer is not the expected {kind.__name__}: {where}: {problem['msg']}") from None
+
+
+@lru_cache(maxsize=8)
+def _warn_of_sunset(date: str) -> None:
+    """Cached, since every answer repeats the header."""
+    log.warning("GitHub will retire an API that this release uses on %a. Upgrade gpu-triage before then.", date[:40])
 
 
 def _next_query(link_header: str) -> dict[str, str] | None:

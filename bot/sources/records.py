@@ -61,6 +61,7 @@ def _issue(record: dict[str, Any]) -> Issue:
     labels = record.get("labels") or ()
     if isinstance(labels, list):
         labels = [label.get("name") if isinstance(label, dict) else label for label in labels]
+    issue_type = record.get("type") or record.get("issueType")
     fields = {
         "title": _text(record.get("title")),
         "body": _text(record.get("body")),
@@ -68,6 +69,8 @@ def _issue(record: dict[str, Any]) -> Issue:
         "number": record.get("number"),
         "created_at": record.get("created_at") or record.get("createdAt") or None,
         "labels": labels,
+        # Other tools' exports mean something else by a plain `type`.
+        "type": issue_type.get("name") if isinstance(issue_type, dict) else None,
     }
     try:
         issue = Issue.model_validate(fields)

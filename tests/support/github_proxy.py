@@ -72,6 +72,8 @@ class Fault:
     message: str = "Fault"
     headers: dict = field(default_factory=dict)
     times: float = 1
+    fields: dict = field(default_factory=dict)
+    """More of the answer's body."""
     carried_out: bool = False
     """The request reaches GitHub, and only the answer is lost."""
     stall: threading.Event | None = None
@@ -150,7 +152,7 @@ class Proxy:
             fault.stall.wait(PATIENCE_SECONDS)
         if fault.late:
             return self._as_github(method, target, body, headers)
-        return _json(fault.status, {"message": fault.message}, fault.headers)
+        return _json(fault.status, {"message": fault.message, **fault.fields}, fault.headers)
 
     def _as_github(self, method, target, body, headers):
         path, token = urlsplit(target).path, headers.get("Authorization", "")

@@ -15,7 +15,8 @@ from bot.app.store import repository_is
 from bot.app.tasks.expiry import forget
 from bot.app.tasks.trainer import TrainerOutcome
 from bot.database.tables import repositories
-from bot.github.errors import GitHubError
+from bot.github.app import UninstalledError
+from bot.github.errors import GitHubError, NotFoundError, RateLimitedError
 from bot.github.reference import IssueRef
 from bot.history import updates
 from bot.history.folder import HistoryFolder
@@ -35,11 +36,15 @@ def index(services: Services, issue_key: str) -> None:
     ref = IssueRef(row.name, number)
     try:
         with services.app.installation(installation) as github:
+            if github.name_of(repository, row.name) != row.name:
+                return
             thread = github.read_issue(ref)
             if thread.ref != ref:
                 return
             last_events = {event.label.name: event for event in github.label_events(ref) if event.label}
     except GitHubError as error:
+        if isinstance(error, RateLimitedError):
+            services.pacer.pause(installation, error.retry_after)
         log.warning("history not updated", extra={"issue": str(ref), "error": str(error)})
         return
     updates.record_issue(home, ref.repo, thread.remote)
@@ -57,18 +62,19 @@ def train(services: Services, issue_key: str) -> None:
         _change(services, row, train_at=time.time() + pause)
         return
     try:
-        installed = services.app.installation_on(row.name) == installation
+        name = _name_if_installed(services, row)
+    except RateLimitedError as error:
+        outcome = TrainerOutcome(error=str(error), retry_after=error.retry_after, rate_limited=True)
     except GitHubError as error:
         outcome = TrainerOutcome(error=str(error), retry_after=_RETRY_SECONDS)
     else:
-        # A public repository stays readable after the App is taken off it, so this is asked and not assumed.
-        if not installed:
+        if name is None:
             forget(services, issue_key)
             return
-        _change(services, row, trained_as=row.name)
-        if row.trained_as not in (None, row.name):
+        _change(services, row, name=name, trained_as=name)
+        if row.trained_as not in (None, name):
             unlearn(services, row.trained_as)
-        outcome = _run_trainer(installation, row.name)
+        outcome = _run_trainer(installation, name)
     if outcome.retry_after is not None:
         _change(services, row, train_at=time.time() + outcome.retry_after)
         if outcome.rate_limited:
@@ -84,6 +90,17 @@ def unlearn(services: Services, name: str) -> None:
         in_use = connection.scalar(select(func.count()).where(func.lower(repositories.c.trained_as) == name.lower()))
     if not in_use:
         updates.forget_repository(services.settings.home, name)
+
+
+def _name_if_installed(services: Services, row: Row[Any]) -> str | None:
+    services.app.login()  # Fails where the address is not GitHub's, whose 404 would mean nothing.
+    try:
+        with services.app.installation(row.installation) as github:
+            name = github.name_of(row.id, row.name)
+    except (NotFoundError, UninstalledError):
+        return None
+    # A public repository stays readable after the App is taken off it, so this is asked and not assumed.
+    return name if services.app.installation_on(name) == row.installation else None
 
 
 def _run_trainer(installation: int, repo: str) -> TrainerOutcome:

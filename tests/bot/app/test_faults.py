@@ -126,7 +126,9 @@ def test_an_issue_that_is_gone_is_forgotten(site, repo, backstage, sign):
     elsewhere = site.emulator.create_repo()
     moved, _ = unseen_issue(site, elsewhere)
     if sign.isdecimal():
-        site.proxy.fail("GET", issue.path, int(sign), headers={"Location": site.proxy.url + moved.path})
+        site.proxy.fail(
+            "GET", issue.path, int(sign), "This issue was deleted", {"Location": site.proxy.url + moved.path}
+        )
         issue.edit(body=bug_report(size=5))
     else:
         site.proxy.deliver(Hook("issues", opening.payload | {"action": sign}))

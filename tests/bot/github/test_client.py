@@ -4,11 +4,15 @@ import time
 import pytest
 
 from bot.github import transport
+from bot.github.app import GitHubApp
 from bot.github.client import connect
-from bot.github.errors import FinalError, NotFoundError, RateLimitedError, TransientError, classify
+from bot.github.errors import DeletedError, FinalError, NotFoundError, RateLimitedError, TransientError, classify
 from bot.github.reference import IssueRef, parse_reference
+from bot.github.writer import Writer
+from bot.policy.model import Policy
 from bot.settings import Settings
-from tests.support.github import free_port, token_of
+from bot.triage.publishing import publish
+from tests.support.github import APP_ID, BOT, INSTALLATIONS, free_port, private_key, token_of
 
 
 def client(url, by="maintainer"):
@@ -51,7 +55,9 @@ def test_files_and_folders(emulator, repo):
     ("status", "headers", "message", "kind", "wait"),
     [
         (502, {}, "", TransientError, None),
-        (410, {}, "", NotFoundError, None),
+        (410, {}, "This issue was deleted", DeletedError, None),
+        (410, {}, "Issues are disabled for this repo", NotFoundError, None),
+        (410, {}, "Gone", TransientError, None),
         (307, {}, "", FinalError, None),
         (403, {"x-ratelimit-remaining": "12"}, "Issue is locked", FinalError, None),
         (403, {"retry-after": "30"}, "", RateLimitedError, 30),
@@ -88,9 +94,25 @@ def test_a_timeout_after_a_write_is_transient_and_not_repeated(proxy, repo, monk
     assert len(issue.comments(by="maintainer")) == 1
 
 
-def test_a_redirect_to_another_host_is_not_followed(proxy, repo):
-    proxy.fail("GET", "issues/1", 301, headers={"Location": proxy.url.replace("127.0.0.1", "localhost") + "/user"})
-    with pytest.raises(FinalError, match="redirected"):
+@pytest.mark.parametrize("status", [302, 307])
+def test_a_redirected_write_is_repeated_as_it_was(proxy, repo, status):
+    issue = repo.open_issue("Title")
+    proxy.fail("POST", "/elsewhere", status, headers={"Location": f"{proxy.url}{issue.path}/comments"})
+    client(proxy.url).transport.request("POST", "/elsewhere", {"body": "Once."})
+    assert [comment["body"] for comment in issue.comments(by="maintainer")] == ["Once."]
+
+
+def test_redirects_end(proxy):
+    proxy.fail("GET", "/round", 307, headers={"Location": "/round"}, times=99)
+    with pytest.raises(FinalError, match="has moved"):
+        client(proxy.url).transport.request("GET", "/round")
+    assert len(proxy.requests) == 4
+
+
+@pytest.mark.parametrize("status", [301, 302, 307])
+def test_a_redirect_to_another_host_is_not_followed(proxy, repo, status):
+    proxy.fail("GET", "issues/1", status, headers={"Location": proxy.url.replace("127.0.0.1", "localhost") + "/user"})
+    with pytest.raises(FinalError, match=r"redirected|has moved"):
         client(proxy.url).read_issue(IssueRef(repo.name, 1))
     assert len(proxy.requests) == 1
 
@@ -101,3 +123,60 @@ def test_an_answer_of_the_wrong_shape_and_no_answer_are_named(proxy):
         client(proxy.url).read_issue(IssueRef("acme/lib", 1))
     with pytest.raises(TransientError, match="Cannot reach"):
         client(f"http://127.0.0.1:{free_port()}").read_issue(IssueRef("acme/lib", 1))
+
+
+def test_a_sunset_is_logged_once(proxy, caplog):
+    proxy.fail("GET", "/zen", 200, headers={"Sunset": "Fri, 10 Mar 2028 00:00:00 GMT"}, times=2)
+    for _ in range(2):
+        client(proxy.url).transport.request("GET", "/zen")
+    assert caplog.text.count("10 Mar 2028") == 1
+
+
+def test_a_workflows_token_goes_to_the_workflows_api(proxy, emulator, monkeypatch):
+    issue = emulator.create_repo(private=True).open_issue("Secret")
+    monkeypatch.setenv("GITHUB_API_URL", proxy.url)
+    github = client(None)
+    assert github.transport.api_url == proxy.url
+    assert github.read_issue(IssueRef(issue.repo.name, 1)).remote.title == "Secret"
+
+
+def post(github, issue, text):
+    thread = github.read_issue(IssueRef(issue.repo.name, issue.number))
+    publish(Writer(github, thread.ref), thread, Policy(), None, text)
+
+
+@pytest.mark.parametrize("graphql_answers", [True, False])
+def test_an_apps_token_in_a_workflow_finds_its_own_comment(proxy, emulator, repo, monkeypatch, graphql_answers):
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    proxy.fail("GET", "^/user", 403, "Resource not accessible by integration", times=9)
+    proxy.fail("POST", "/graphql", 403, times=0 if graphql_answers else 9)
+    issue, settings = repo.open_issue("Title"), Settings(github_api_url=proxy.url, github_token=emulator.app_token())
+    for text in ("First", "Second"):
+        post(connect(settings), issue, text)
+    assert [comment["body"].split()[-1] for comment in issue.comments(by=BOT)] == ["Second"]
+
+
+@pytest.mark.parametrize("work", ["comment", "check"])
+def test_a_renamed_app_knows_its_own_work(proxy, repo, work):
+    proxy.fail("GET", "^/app", 200, fields={"slug": "as-it-was-called"})
+    issue, app = repo.open_issue("Title"), GitHubApp(proxy.url, APP_ID, private_key())
+    assert app.login() == "as-it-was-called[bot]"
+    with app.installation(INSTALLATIONS["acme"]) as github:
+        if work == "comment":
+            post(github, issue, "First")
+            post(github, issue, "Second")
+            assert len(issue.comments(by=BOT)) == 1
+        else:
+            # emulate leaves a check run's App out.
+            proxy.fail("GET", "check-runs", 200, fields={"check_runs": [{"id": 7, "app": {"slug": "triage"}}]})
+            assert github.our_check(repo.name, "main").id == 7
+    assert app.login() == BOT
+
+
+def test_a_repository_is_found_by_its_id_once_its_name_is_anothers(emulator, repo):
+    github, old = client(emulator.url), repo.name
+    assert github.name_of(repo.id, old) == old
+    new = repo.call("PATCH", "", {"name": f"moved-{repo.id}"})["full_name"]
+    assert github.name_of(repo.id, old) == new
+    emulator.call("POST", "/orgs/acme/repos", {"name": old.partition("/")[2]})
+    assert github.name_of(repo.id, old) == new

@@ -61,6 +61,14 @@ def test_a_webhook_payload_with_a_null_body(read):
     ]
 
 
+@pytest.mark.parametrize(
+    ("fields", "name"),
+    [({"type": {"name": "Bug"}}, "Bug"), ({"issueType": {"name": "Task"}}, "Task"), ({"type": "issue"}, None)],
+)
+def test_an_issues_type_is_read_as_github_writes_it(read, fields, name):
+    assert read("issue.json", json.dumps({"title": "T"} | fields))[0].type == name
+
+
 def test_the_output_of_the_gh_command(read):
     posts = [{"author": {"login": "lee"}, "body": "Version?"}, {"author": {"login": "kim"}, "body": "0.8.1"}]
     record = {"title": "T", "body": "B", "author": {"login": "kim"}, "comments": posts}
