@@ -49,7 +49,8 @@ class Kept(Model):
     @classmethod
     def of(cls, state: IssueState) -> "Kept":
         kept = cls.model_construct(**{name: getattr(state, name) for name in cls.model_fields})
-        return kept.but(follow_ups=state.follow_ups[-_MOST_FOLLOW_UPS:], reply=state.reply[:5000])
+        text = "" if state.link_failures else state.text  # The next run then tries the links again.
+        return kept.but(text=text, follow_ups=state.follow_ups[-_MOST_FOLLOW_UPS:], reply=state.reply[:5000])
 
 
 class Memory(Model):

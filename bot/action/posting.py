@@ -50,6 +50,8 @@ def _post(visit: WorkflowVisit, event: Event, handover: Handover, path: Path) ->
             continue  # The edit that calls for it has a workflow run of its own.
         result = unused.pop(key, None)
         visit.host.jobs.finish(digest, job.task, result and publishable(result))
+    if unused and visit.host.record.state.link_failures:
+        raise TransientError(f"The script that {event.ref} links to is out of reach. Run this job again later.")
     if unused and not has_moved_on:
         raise refusal(path, "it holds the result of a run that was not allowed, or of another script")
     if any(key.digest != visit.host.record.state.digest for key in unused):

@@ -12,8 +12,9 @@ from functools import cache, cached_property, partial
 from bot.action.event import Event
 from bot.action.memory import Memory, read_memory
 from bot.github.client import GitHub
+from bot.github.errors import TransientError
 from bot.github.models import Comment, RemoteIssue, Thread
-from bot.sources.attachments import with_attachments
+from bot.sources.attachments import fetch_attachments
 from bot.triage.approval import DONE, NOT_POSSIBLE, REFUSED
 from bot.triage.arguments import guided_by, starts_runs
 from bot.triage.commands import SAME_MOMENT, Command, fingerprint, read_command
@@ -68,7 +69,11 @@ class Recall:
         if not any(map(starts_runs, self.past)):
             state.approved = ""
         if memory.links:
-            state.attachments = with_attachments(self._thread.issue).attachments
+            fetched = fetch_attachments(self._thread.issue)
+            state.attachments = fetched.attachments
+            # No copy is kept here, so going on would take the script for withdrawn, and drop its results.
+            if not fetched.is_whole and links_key(state) != memory.links:
+                raise TransientError(f"The script that {self._thread.ref} links to is out of reach. Try again later.")
         if guidance_key(state) != memory.guidance or links_key(state) not in ("", memory.links):
             state.text = ""  # As after an edit.
         return state

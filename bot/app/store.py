@@ -48,6 +48,8 @@ class IssueRecord(Record):
     prompts: int
     attempts: int
     is_pull: bool = False
+    revisit_at: float | None = None
+    """Set by a visit that went well, and yet calls for another."""
 
 
 @dataclass(frozen=True)
@@ -109,7 +111,7 @@ class IssueStore:
             connection.execute(update(commands).where(which).values(acknowledged=True))
 
     def settle(self, record: IssueRecord) -> None:
-        self._end_visit(record, {"due_at": None, "attempts": 0})
+        self._end_visit(record, {"due_at": record.revisit_at, "attempts": 0, "waiting": bool(record.revisit_at)})
 
     def postpone(self, record: IssueRecord, seconds: float, attempts: int) -> None:
         self._end_visit(record, {"due_at": time.time() + seconds, "attempts": attempts, "waiting": True})

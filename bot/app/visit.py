@@ -21,6 +21,8 @@ def visit_issue(services: Services, github: GitHub, record: IssueRecord) -> None
     report = tracked.decide()
     tracked.acknowledge()
     tracked.write(report)
+    if record.is_open and not record.state.ignored:
+        record.revisit_at = record.state.links_due_at
 
 
 def _follow_renaming(services: Services, github: GitHub, record: IssueRecord) -> None:

@@ -6,8 +6,9 @@ No credential is ever sent, and size, count and time are capped.
 import json
 import logging
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 from urllib.parse import unquote, urljoin, urlsplit
@@ -48,32 +49,51 @@ class _FetchError(Exception):
     pass
 
 
-def with_attachments(issue: Issue, hosts: Mapping[str, str] = GITHUB_HOSTS, seconds: float = 10) -> Issue:
-    """The issue with the scripts that it links to, if it holds none that can run. A failed fetch changes nothing.
+class _OutOfReachError(_FetchError):
+    """It says nothing of what is at the link."""
 
-    `hosts` maps each allowed host to the origin that serves it. `seconds` is for all the links together.
+
+@dataclass(frozen=True, slots=True)
+class Fetched:
+    attachments: tuple[Attachment, ...] = ()
+    is_whole: bool = True
+    """False where a link was out of reach, and is worth another try."""
+
+
+def with_attachments(issue: Issue) -> Issue:
+    """The issue with the scripts that it links to. A failed fetch changes nothing."""
+    return issue if issue.attachments else issue.but(attachments=fetch_attachments(issue).attachments)
+
+
+def fetch_attachments(issue: Issue, held: Sequence[Attachment] = (), seconds: float = 10) -> Fetched:
+    """The scripts that an issue links to, if it holds none that can run. `held` stands in for a link out of reach.
+
+    `seconds` is for all the links together.
     """
-    if issue.attachments or not any("github" in text or "colab" in text for text in (issue.body, *issue.follow_ups)):
-        return issue
-    deadline = time.monotonic() + seconds
+    if not any("github" in text or "colab" in text for text in (issue.body, *issue.follow_ups)):
+        return Fetched()
+    deadline, is_whole = time.monotonic() + seconds, True
     attachments: list[Attachment] = []
     for link in recover_repro(split_issue(issue)).links[:MAX_LINKS]:
         try:
-            attachments += islice(_scripts_at(link, hosts, deadline), MAX_FILES - len(attachments))
+            attachments += islice(_scripts_at(link, deadline), max(0, MAX_FILES - len(attachments)))
         except _FetchError as error:
             _log.info("A linked script was not fetched: %s", error)
-    return issue.model_copy(update={"attachments": tuple(attachments)}) if attachments else issue
+            if isinstance(error, _OutOfReachError):
+                attachments += (each for each in held if each.url == link)
+                is_whole = False
+    return Fetched(tuple(attachments[:MAX_FILES]), is_whole)
 
 
-def _scripts_at(link: str, hosts: Mapping[str, str], deadline: float) -> Iterator[Attachment]:
+def _scripts_at(link: str, deadline: float) -> Iterator[Attachment]:
     if gist := _GIST().match(link):
-        yield from _gist_scripts(link, _download(f"https://api.github.com/gists/{gist[1]}", hosts, deadline))
+        yield from _gist_scripts(link, _download(f"https://api.github.com/gists/{gist[1]}", deadline))
         return
     stored = _IN_REPOSITORY().match(link)
     url = f"https://raw.githubusercontent.com/{stored[1]}/{stored[2]}" if stored else link
     name = unquote(url.partition("#")[0].partition("?")[0].rpartition("/")[2])
     if name.endswith(_SCRIPT_ENDINGS):
-        yield Attachment(name=name, url=link, text=_download(url, hosts, deadline))
+        yield Attachment(name=name, url=link, text=_download(url, deadline))
 
 
 def _gist_scripts(link: str, reply: str) -> list[Attachment]:
@@ -87,27 +107,29 @@ def _gist_scripts(link: str, reply: str) -> list[Attachment]:
         raise _FetchError("the reply does not describe a gist") from None
 
 
-def _download(url: str, hosts: Mapping[str, str], deadline: float) -> str:
+def _download(url: str, deadline: float) -> str:
     from requests import RequestException
     from urllib3.exceptions import HTTPError
 
     try:
         for _ in range(MAX_REDIRECTS + 1):
-            location, content = _get(_address(url, hosts), deadline)
+            location, content = _get(_address(url), deadline)
             if location is None:
                 return decode(content)
             url = urljoin(url, location)
-    except (RequestException, HTTPError, OSError, ValueError) as error:
+    except (RequestException, HTTPError, OSError) as error:
+        raise _OutOfReachError(type(error).__name__) from None
+    except ValueError as error:
         raise _FetchError(type(error).__name__) from None
     raise _FetchError("too many redirects")
 
 
-def _address(url: str, hosts: Mapping[str, str]) -> str:
+def _address(url: str) -> str:
     """Built from our own origin, so that no two parsers can disagree about the host."""
     parts = urlsplit(url)
-    if parts.scheme != "https" or parts.netloc not in hosts:
+    if parts.scheme != "https" or parts.netloc not in GITHUB_HOSTS:
         raise _FetchError("it is not on one of GitHub's hosts")
-    return f"{hosts[parts.netloc]}/{parts.path.lstrip('/')}" + (f"?{parts.query}" if parts.query else "")
+    return f"{GITHUB_HOSTS[parts.netloc]}/{parts.path.lstrip('/')}" + (f"?{parts.query}" if parts.query else "")
 
 
 def _get(address: str, deadline: float) -> tuple[str | None, bytes]:
@@ -122,7 +144,9 @@ def _get(address: str, deadline: float) -> tuple[str | None, bytes]:
             if reply.is_redirect:
                 return reply.headers["Location"], b""
             if reply.status_code != 200:
-                raise _FetchError(f"HTTP status {reply.status_code}")
+                # The API allows an address 60 requests an hour, and then answers 403.
+                may_pass = reply.status_code in (403, 408, 429) or reply.status_code >= 500
+                raise (_OutOfReachError if may_pass else _FetchError)(f"HTTP status {reply.status_code}")
             content = bytearray()
             while chunk := reply.raw.read1(65536, decode_content=False):
                 content += chunk
@@ -135,5 +159,5 @@ def _get(address: str, deadline: float) -> tuple[str | None, bytes]:
 def _time_left(deadline: float) -> float:
     left = deadline - time.monotonic()
     if left <= 0:
-        raise _FetchError("it took too long")
+        raise _OutOfReachError("it took too long")
     return left

@@ -15,11 +15,11 @@ from bot.github.writer import Writer
 from bot.policy.model import NO_SCRIPTS, Policy
 from bot.policy.published import published_package
 from bot.report import Report
-from bot.sources.attachments import with_attachments
 from bot.triage import approval
 from bot.triage.arguments import guided_by
 from bot.triage.commands import Command, fingerprint
 from bot.triage.host import Host, Record
+from bot.triage.links import refresh_links
 from bot.triage.publishing import labels_to_apply, note_in_history, publish
 from bot.triage.results import merge_results
 from bot.triage.status import TASK_NAMES, RunStatus
@@ -107,10 +107,8 @@ class TrackedIssue:
         if set(known) - set(state.follow_ups):
             state.withdrawn_at = time.time()
         before, text = (state.text, state.attachments), fingerprint(issue.title, issue.body, *issue.follow_ups)
-        if text != state.text:
-            state.text, state.attachments = text, with_attachments(issue).attachments
-        elif refetch:
-            state.attachments = with_attachments(issue).attachments or state.attachments
+        refresh_links(state, issue, was_edited=text != state.text, asked=refetch)
+        state.text = text
         return before != (state.text, state.attachments)
 
     def _take_guidance(self, writers: set[str]) -> bool:

@@ -43,6 +43,10 @@ class IssueState(BaseModel):
     """A fingerprint of all that the reporter wrote."""
     attachments: tuple[Attachment, ...] = ()
     """Fetched once for each `text`, so that a gist that is briefly out of reach does not cost a result."""
+    link_failures: int = 0
+    """How often in a row a link of this `text` was out of reach."""
+    links_due_at: float | None = None
+    """When to try it again."""
     follow_ups: tuple[int, ...] = ()
     withdrawn_at: float = 0.0
     """When we last found one of those comments deleted, which can bring an earlier script back."""

@@ -7,6 +7,7 @@ from bot.action.event import read_event
 from bot.action.settings import ActionSettings
 from tests.support.github_actions import event_of, workflow_variables
 from tests.support.github_site import run_site
+from tests.support.linked_files import link_server  # noqa: F401
 from tests.support.project import RAISES, WORKS, report
 from tests.support.tools import require_program
 from tests.support.wheel_index import serve_wheels

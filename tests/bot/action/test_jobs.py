@@ -17,6 +17,7 @@ from bot.triage import approval
 from classifiers.errors import TriageError
 from repro_runner.result import Result
 from tests.support.github_site import report_on
+from tests.support.linked_files import GIST, GIST_PATH, gist_of
 from tests.support.project import ERROR, RAISES, WORKS, fenced, report
 from tests.support.repository import GitRepository
 
@@ -134,6 +135,24 @@ def test_a_linked_script_is_approved_only_as_it_was_held(jobs, monkeypatch):
     assert jobs.both(jobs.say(issue, "/triage run")) == []
     assert jobs.both(jobs.say(issue, "/triage run")) == ["replay"]
     assert "Swapped." in report_on(issue)
+
+
+def test_a_gist_out_of_reach_is_tried_again_and_costs_no_result(jobs, link_server, monkeypatch):
+    monkeypatch.setattr(posting, "_PAUSES_SECONDS", ())
+    link_server.replies[GIST_PATH] = 403, {}, b""
+    issue, opened = jobs.open(f"See {GIST} on widget 1.0\n\n{fenced(ERROR)}", by="maintainer")
+    assert jobs.both(jobs.say(issue, "/triage help")) == []
+    gist = link_server.replies[GIST_PATH] = gist_of({"bug.py": "import widget\nwidget.work()"})
+    assert jobs.run(opened) == ["replay"]
+    link_server.replies[GIST_PATH] = 503, {}, b""
+    with pytest.raises(TriageError, match="out of reach"):
+        jobs.post(opened)
+    link_server.replies[GIST_PATH] = gist
+    jobs.post(opened)
+    link_server.replies[GIST_PATH] = 503, {}, b""
+    with pytest.raises(TriageError, match="out of reach"):
+        jobs.run(jobs.say(issue, "Any news?"))
+    assert "Reproduced" in report_on(issue)
 
 
 def test_state_that_another_workflow_wrote_starts_no_run(bare_jobs):

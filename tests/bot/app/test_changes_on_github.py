@@ -1,14 +1,16 @@
 """Names, types and API versions change under the App."""
 
-from sqlalchemy import select
+from sqlalchemy import select, update
 
 from bot.app.pacing import Pacer
-from bot.database.tables import repositories
+from bot.database.tables import issues, repositories
 from bot.history.folder import HistoryFolder
 from bot.history.store import create_store
-from tests.support.github import INSTALLATIONS
+from bot.triage.state import IssueState
+from tests.support.github import INSTALLATIONS, free_port
 from tests.support.github_proxy import Hook
-from tests.support.github_site import bug_report, eventually, report_on
+from tests.support.github_site import Backstage, bug_report, eventually, report_on
+from tests.support.linked_files import GIST
 
 
 def stored_name(backstage, repo):
@@ -68,3 +70,23 @@ def test_a_rate_limit_met_while_relabelling_pauses_the_installation(site, repo, 
     site.proxy.fail("GET", f"{issue.path}/events", 429, headers={"retry-after": "600"})
     issue.call("POST", "/labels", {"labels": ["docs"]})
     assert eventually(lambda: Pacer(backstage.engine, 0).paused_for(INSTALLATIONS["acme"])) <= 600
+
+
+def test_a_gist_out_of_reach_is_visited_again(own_site):
+    """The server's proxy for HTTPS is a closed port, so its fetch fails on this machine."""
+    server = own_site.add_server()
+    server.variables |= {"https_proxy": f"http://127.0.0.1:{free_port()}", "no_proxy": "127.0.0.1"}
+    server.start()
+    backstage = Backstage(server)
+    own_site.emulator.create_repo().open_issue("It crashes", f"My repro: {GIST}")
+
+    def waits_after(failures):
+        rows = backstage.rows(issues, issues.c.waiting, issues.c.due_at > 0)
+        return any(IssueState.load(row.memory).link_failures == failures for row in rows)
+
+    eventually(lambda: waits_after(1))
+    state = IssueState.load(backstage.rows(issues)[0].memory)
+    state.links_due_at = 0
+    backstage.change(update(issues).values(due_at=0, memory=state.model_dump_json()))
+    eventually(lambda: waits_after(2))
+    backstage.engine.dispose()

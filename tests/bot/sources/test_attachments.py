@@ -1,60 +1,26 @@
 """A loopback server stands for every allowed host. No test asks any other."""
 
-import json
-import threading
-from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-
 import pytest
 
-from bot.sources.attachments import GITHUB_HOSTS, MAX_BYTES, MAX_FILES, MAX_LINKS, MAX_REDIRECTS, with_attachments
+from bot.sources.attachments import MAX_BYTES, MAX_FILES, MAX_LINKS, MAX_REDIRECTS, fetch_attachments
 from classifiers.issue import Issue
 from classifiers.repro.recover import recover_repro
 from classifiers.text.blocks import split_issue
+from tests.support.linked_files import GIST, GIST_PATH, gist_of
 
 SCRIPT = "import jax\nprint(jax.numpy.ones(2))\n"
-GIST = "https://gist.github.com/someone/0123456789abcdef"
-GIST_PATH = "/api.github.com/gists/0123456789abcdef"
 UPLOAD = "https://github.com/user-attachments/files/1/repro.py"
 UPLOAD_PATH = "/github.com/user-attachments/files/1/repro.py"
 
 
-class Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.server.requests.append((self.path, self.headers))
-        status, headers, body = self.server.replies.get(self.path, (404, {}, b""))
-        self.send_response(status)
-        for name, value in headers.items():
-            self.send_header(name, value)
-        self.end_headers()
-        with suppress(OSError):
-            self.wfile.write(body or b"")
-            while body is None and not self.server.done.wait(0.01):
-                self.wfile.write(b"#")
-
-    def log_message(self, *args):
-        pass
-
-
 @pytest.fixture
-def server(monkeypatch):
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.replies, server.requests, server.done = {}, [], threading.Event()
-        server.origin = f"http://127.0.0.1:{server.server_port}"
-        server.hosts = {host: f"{server.origin}/{host}" for host in GITHUB_HOSTS}
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield server
-        server.done.set()
-        server.shutdown()
+def server(link_server):
+    return link_server
 
 
 def fetch(server, text, **options):
-    return with_attachments(Issue(body=f"My repro: {text}"), server.hosts, **options)
-
-
-def gist_of(files):
-    return 200, {}, json.dumps({"files": {name: {"content": text} for name, text in files.items()}}).encode()
+    issue = Issue(body=f"My repro: {text}")
+    return issue.but(attachments=fetch_attachments(issue, **options).attachments)
 
 
 def repro_of(issue):
