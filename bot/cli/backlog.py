@@ -23,8 +23,8 @@ from bot.cli.replay import (
     check_revisions,
     guidance_from,
     open_checkout,
-    print_json,
 )
+from bot.cli.streams import print_json
 from bot.triage.local import LocalTriage
 from classifiers.errors import TriageError
 from repro_runner.job import Task

@@ -10,6 +10,7 @@ import typer
 
 from bot.cli.progress import ProgressLine
 from bot.cli.replay import DeviceOption, PackageOption, Source, guidance_from
+from bot.cli.streams import escaped
 from bot.triage.local import LocalTriage
 from classifiers.errors import TriageError
 from repro_runner.result import Result
@@ -47,7 +48,7 @@ def export(
         text = regression_test(tested_case(start, script)) if as_test else standalone_script(plain_case(start, script))
         hlo = dump_hlo(start, script) if output and is_compiler_bug(start) else None
     if output is None:
-        sys.stdout.write(text)
+        sys.stdout.buffer.write((escaped(text) if sys.stdout.isatty() else text).encode())
         if is_compiler_bug(start):
             print("This may be a compiler bug: with --output, its HLO is written too.", file=sys.stderr)
         return

@@ -2,13 +2,13 @@
 
 import gc
 import importlib
-import io
 import sys
 from collections.abc import Iterable
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import typer
 
+from bot.cli.streams import OutputError, complain, prepare_streams
 from classifiers.errors import TriageError
 
 # Each module has a `typer.Typer` named `app`.
@@ -42,7 +42,8 @@ def _show_version(wanted: bool) -> None:
 
 
 def build_app(modules: Iterable[str]) -> typer.Typer:
-    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+    # The boxed style of help shows a flag as if it took a value.
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
     @app.callback()
     def triage(
@@ -57,16 +58,21 @@ def build_app(modules: Iterable[str]) -> typer.Typer:
 
 def main() -> None:
     arguments = sys.argv[1:] or ["--help"]
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # A title can hold what the terminal's encoding lacks.
-        sys.stdout.reconfigure(errors="replace")
+    prepare_streams()
     chosen = COMMANDS.get(arguments[0])
     # Start-up makes many objects and no garbage, so collecting at the usual pace, and again at exit, is wasted.
     gc.set_threshold(50_000)
-    app = build_app([chosen] if chosen else COMMANDS.values())
+    command = typer.main.get_command(build_app([chosen] if chosen else COMMANDS.values()))
+    _list_in_full(command)
     try:
         # Not standalone, so that a mistake in the arguments is one line like any other, not a boxed page.
-        sys.exit(app(arguments, prog_name="triage", standalone_mode=False))
+        status = command(arguments, prog_name="triage", standalone_mode=False)
+        sys.stdout.flush()
+        sys.exit(status)
+    except OutputError as error:
+        if error.reader_left:  # as `head` does, on purpose
+            sys.exit(1)
+        _fail(str(error), 1)
     except TriageError as error:
         _fail(str(error), 1)
     except typer.Abort:
@@ -77,6 +83,13 @@ def main() -> None:
         gc.freeze()
 
 
+def _list_in_full(group: Any) -> None:
+    """A list of commands would otherwise cut each one's description to a line."""
+    for command in getattr(group, "commands", {}).values():
+        command.short_help = command.help
+        _list_in_full(command)
+
+
 def _fail(message: str, status: int) -> NoReturn:
-    print(f"triage: {' '.join(message.split())}", file=sys.stderr)
+    complain(message)
     sys.exit(status)

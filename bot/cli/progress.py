@@ -3,6 +3,7 @@
 import sys
 from typing import TYPE_CHECKING
 
+from bot.cli.streams import complain
 from bot.comment.escaping import printable
 from repro_runner.lab import Milestone
 
@@ -61,7 +62,8 @@ class Complaints:
 
     def add(self, message: str) -> None:
         self.count += 1
-        self._progress.say(f"triage: {' '.join(message.split())}")
+        self._progress.close()
+        complain(message)
 
 
 def roughly(seconds: float) -> str:

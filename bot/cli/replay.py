@@ -1,6 +1,6 @@
 """`triage replay`, `bisect` and `minimize`: the whole job for each source."""
 
-import sys
+import re
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bot.cli.progress import Complaints, ProgressLine
+from bot.cli.streams import print_json
 from bot.report import Report
+from bot.sources.files import read_text
 from bot.triage.guidance import Guidance, read_guidance
 from bot.triage.local import Found, LocalTriage
 from classifiers.errors import TriageError
@@ -55,12 +57,7 @@ def open_checkout(path: Path) -> "LocalCheckout":
 
 
 def guidance_from(package: str | None, script: Path | None, refs: list[str] | None = None) -> Guidance:
-    try:
-        code = script.read_text(encoding="utf-8-sig") if script else None
-    except OSError as error:
-        raise TriageError(f"{script} cannot be read: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise TriageError(f"{script} is not UTF-8 text") from None
+    code = re.sub(r"\r\n?", "\n", read_text(str(script))) if script else None
     return read_guidance(package, code, refs or ())
 
 
@@ -71,11 +68,6 @@ def check_revisions(no_run: bool, refs: list[str] | None, checkout: Path | None,
         raise TriageError("--checkout names a repository to build, and --releases-only builds none")
 
 
-def print_json(report: Report) -> None:
-    sys.stdout.buffer.write(report.model_dump_json().encode() + b"\n")
-    sys.stdout.buffer.flush()
-
-
 def _print_readable(report: Report) -> None:
     from bot.cli.terminal import print_report
 
@@ -84,7 +76,7 @@ def _print_readable(report: Report) -> None:
 
 def _command(task: Task) -> Callable[..., None]:
     def command(
-        sources: Annotated[list[str], typer.Argument(metavar="SOURCE...", help=_A_SOURCE)],
+        sources: Annotated[list[str], typer.Argument(metavar="SOURCE", help=_A_SOURCE)],
         as_json: JsonOption = False,
         no_run: NoRunOption = False,
         device: DeviceOption = "auto",

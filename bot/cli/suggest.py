@@ -1,6 +1,5 @@
 """`triage suggest`: learned labels and likely duplicates for the open backlog."""
 
-import sys
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bot.cli.progress import ProgressLine
+from bot.cli.streams import print_json
 from bot.cli.train import ConfigOption, RepoArgument, choose_policy, progress_bars
 from bot.settings import Settings, load_settings
 from classifiers.errors import TriageError
@@ -42,8 +42,8 @@ def suggest(
         found = suggestions_for(settings.home, repo, github, policy.learning.precision, progress)
         issues = sorted(found, key=lambda issue: -issue.number)
     if as_json:
-        sys.stdout.buffer.writelines(issue.model_dump_json().encode() + b"\n" for issue in issues)
-        sys.stdout.buffer.flush()
+        for issue in issues:
+            print_json(issue)
     else:
         from bot.cli.learned import print_suggestions
 

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from bot.cli.streams import OutputError
+
 if TYPE_CHECKING:
     from sqlalchemy import Engine
 
@@ -20,10 +22,14 @@ Name = Annotated[str, typer.Argument(help="What to call the runner, such as h100
 @tokens.command()
 def create(name: Name) -> None:
     """Make a token and print it. Only its hash is kept, so it cannot be shown again."""
-    from bot.run_queue.tokens import create_token
+    from bot.run_queue.tokens import create_token, revoke_token
 
     with _database() as engine:
-        typer.echo(create_token(engine, name))
+        try:
+            typer.echo(create_token(engine, name))
+        except OutputError:
+            revoke_token(engine, name)  # Nobody has seen it, and its name would stay taken.
+            raise
 
 
 @tokens.command("list")

@@ -1,8 +1,9 @@
 """The shape of `.github/triage.yml`. Its JSON Schema and its docs page are generated from these types."""
 
+import re
 from typing import Annotated, Literal
 
-from pydantic import ConfigDict, Field, StringConstraints
+from pydantic import BeforeValidator, ConfigDict, Field, StringConstraints
 
 from classifiers.model import Model
 from classifiers.signatures.custom import CustomSignature
@@ -12,6 +13,11 @@ Who = Literal["writers", "everyone", "on-request", "nobody"]
 NO_SCRIPTS = "This repository's policy runs no scripts."
 PackageName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9]([A-Za-z0-9._-]{0,98}[A-Za-z0-9])?$")]
 LabelName = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=50)]
+
+
+def _unquoted(value: object) -> object:
+    """Other tools' files quote their version, so people do."""
+    return int(value) if isinstance(value, str) and re.fullmatch("[0-9]{1,4}", value) else value
 
 
 class Section(Model):
@@ -57,7 +63,7 @@ class ProjectPolicy(Section):
 
 
 class Policy(Section):
-    version: Literal[1] = Field(1, description="The version of this format.")
+    version: Annotated[Literal[1], BeforeValidator(_unquoted)] = Field(1, description="The version of this format.")
     mode: Literal["comment", "label-only", "dry-run"] = Field(
         "comment", description="`comment` comments and labels, `label-only` only labels, `dry-run` writes nothing."
     )

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.policy.loading import parse_policy
+from bot.policy.loading import PolicyError, parse_policy
 from bot.policy.model import Policy
 from classifiers.errors import TriageError
 from repro_runner.job import Limits
@@ -9,6 +9,27 @@ from repro_runner.job import Limits
 @pytest.mark.parametrize("text", ["", "# nothing yet\n", "---\n", "\ufeffversion: 1\r\nrun:\r\n  # who: everyone\r\n"])
 def test_an_empty_file_is_the_default_policy(text):
     assert parse_policy(text) == Policy()
+
+
+@pytest.mark.parametrize(
+    "text", ['version: "1"', "run:\n  limits:\n    # memory_mb: 1\n  bisect:", "project:\n  build:\n    requires:"]
+)
+def test_a_quoted_version_and_an_empty_key_at_any_depth_change_nothing(text):
+    assert parse_policy(text).model_dump() == Policy().model_dump()
+
+
+def test_every_mistake_is_named_once():
+    text = """colour: red
+run: {who: all}
+labels:
+  hang: [x]
+  'triage: own': mine
+signatures: [{id: own, patterns: ['(']}]
+mode: comment
+mode: comment"""
+    with pytest.raises(PolicyError, match=r"line 1: `colour`: unknown key .*names more") as raised:
+        parse_policy(text)
+    assert [each.split()[2] for each in raised.value.mistakes] == ["1:", "2:", "4:", "4:", "6:", "8:"]
 
 
 def test_labels_are_renamed_or_turned_off():
@@ -39,7 +60,16 @@ def test_a_repository_can_only_tighten_the_operators_limits():
         ("a: &a [1]\nb: [*a, *a]", r"line 2: aliases"),
         ("- mode", r"line 1: expected `key: value` lines"),
         ("mode: !!python/name:os.system", r"line 1: could not determine a constructor"),
-        pytest.param("[" * 5000, "is not valid YAML", id="deep"),
+        ("mode: !!bool perhaps", r"line 1: `perhaps` is not a valid bool"),
+        ("version: 1\nmode: !!timestamp soon", r"line 2: `soon` is not a valid timestamp"),
+        ("mode: !!float ''", r"line 1: `` is not a valid float"),
+        ("mode: 2026-13-45", r"line 1: `2026-13-45` is not a valid timestamp"),
+        ("mode: !own x", r"line 1: could not determine a constructor for the tag '!own'"),
+        ('mode: "\\UFFFFFFFF"', "out of range"),
+        ("version: 1\nmode: \x1b", r"line 2: the character U\+001B"),
+        ('"\\e[2J": 1', r"line 1: `\\x1b\[2J`: unknown key"),
+        ('version: "2"', r"line 1: `version`: .*upgrade"),
+        pytest.param("[" * 40_000, "line 1: it is nested too deeply", id="deep"),
         pytest.param("#" * 200_000, "is longer than", id="long"),
     ],
 )
