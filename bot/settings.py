@@ -9,6 +9,7 @@ from pydantic import AliasChoices, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
 from classifiers.errors import TriageError
+from classifiers.issue import YEARS
 
 AnySettings = TypeVar("AnySettings", bound=BaseSettings)
 
@@ -23,7 +24,12 @@ class Settings(BaseSettings):
     )
 
     home: Path = Field(default_factory=_default_home, description="The folder that holds all state.")
-    as_of: date | None = Field(None, description="Ignore releases after this day, so that a result can be repeated.")
+    as_of: date | None = Field(
+        None,
+        ge=date(YEARS[0], 1, 1),
+        le=date(YEARS[-1], 12, 31),
+        description="Ignore releases after this day, so that a result can be repeated.",
+    )
     github_api_url: str | None = Field(None, description="The REST API's address, where it is not github.com's.")
     source_mb: int = Field(1000, gt=0, description="The most that one repository's git history may take on disk.")
     github_token: SecretStr | None = Field(

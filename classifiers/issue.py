@@ -1,8 +1,16 @@
 """An issue as it was written, wherever it came from."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 
 from classifiers.model import Model
+
+YEARS = range(1980, 3000)
+"""A time outside these is a placeholder, or a number that was taken for seconds. Near year 1 or 9999, sums overflow."""
+
+
+def plausible(moment: datetime | None) -> datetime | None:
+    """The time with a zone, which is UTC where it has none. None where nothing can have been written then."""
+    return moment.replace(tzinfo=moment.tzinfo or UTC) if moment and moment.year in YEARS else None
 
 
 class Attachment(Model):

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
 from bot.github.reference import IssueRef
-from classifiers.issue import Issue
+from classifiers.issue import Issue, plausible
 from classifiers.model import Model
 
 # Opens our comment. Comments that are already posted are found by it, so it can never change.
@@ -22,6 +22,7 @@ def _clean_text(value: Any) -> Any:
 
 
 Text = Annotated[str, BeforeValidator(_clean_text)]
+Moment = Annotated[datetime | None, AfterValidator(plausible)]
 Hash = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40}$")]
 
 
@@ -50,7 +51,7 @@ class Repository(Model):
     size: int = 0
     """In KB, as GitHub last measured it."""
     owner: Person = GHOST
-    pushed_at: datetime | None = None
+    pushed_at: Moment = None
     """When any of its branches was last pushed to."""
 
 
@@ -84,8 +85,8 @@ class RemoteIssue(Model):
     labels: tuple[RemoteLabel, ...] = ()
     type: RemoteLabel | None = None
     comments: int | None = None
-    created_at: datetime | None = None
-    updated_at: datetime | None = None
+    created_at: Moment = None
+    updated_at: Moment = None
     html_url: str = ""
     repository_url: str = ""
     pull_request: dict[str, Any] | None = None
@@ -140,8 +141,8 @@ class Comment(Model):
     id: int
     body: Text = ""
     user: Person = GHOST
-    created_at: datetime | None = None
-    updated_at: datetime | None = None
+    created_at: Moment = None
+    updated_at: Moment = None
     html_url: str = ""
 
     @property
@@ -153,7 +154,7 @@ class IssueEvent(Model):
     event: str
     actor: Person = GHOST
     label: RemoteLabel | None = None
-    created_at: datetime | None = None
+    created_at: Moment = None
 
 
 class Reaction(Model):
@@ -162,7 +163,7 @@ class Reaction(Model):
 
 
 class Edited(Model):
-    at: datetime | None = Field(alias="lastEditedAt")
+    at: Moment = Field(alias="lastEditedAt")
 
 
 def repository_url(remote: RemoteIssue) -> str:

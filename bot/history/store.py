@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 from bot.history.folder import HistoryFolder, NewerFormatError, UnusableError
-from classifiers.issue import Issue
+from classifiers.issue import Issue, plausible
 from repro_runner.atomic import replacing
 
 FORMAT = 1
@@ -161,10 +161,18 @@ def _row(record: PastIssue) -> tuple[object, ...]:
     return record.key, *times, record.state, json.dumps(issue.labels), title, body
 
 
+def _moment(at: float | None) -> datetime | None:
+    """An earlier release stored any date that it was given."""
+    try:
+        return None if at is None else plausible(datetime.fromtimestamp(at, UTC))
+    except (OverflowError, OSError, ValueError):
+        return None
+
+
 def _record(
     key: int, created: float | None, updated: float | None, state: State | None, labels: str, title: str, body: str
 ) -> PastIssue:
-    created_at, updated_at = (None if at is None else datetime.fromtimestamp(at, UTC) for at in (created, updated))
+    created_at, updated_at = map(_moment, (created, updated))
     number = key if key >= 0 else None
     issue = Issue(title=title, body=body, number=number, created_at=created_at, labels=json.loads(labels))
     return PastIssue(issue, state, updated_at)

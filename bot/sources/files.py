@@ -4,7 +4,6 @@ import gzip
 import io
 import json
 import re
-import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,6 +19,8 @@ from classifiers.issue import Issue
 MAX_CHARACTERS = 1_000_000
 # Room for the longest issue in UTF-32, or with each character escaped in JSON.
 _MAX_BYTES = 8 * MAX_CHARACTERS
+# A list is read whole, and takes several times its size in memory.
+_MAX_LIST_BYTES = 200_000_000
 _TOO_LONG = f"is too long: an issue can have up to {MAX_CHARACTERS:,} characters"
 _GZIP_MARK = b"\x1f\x8b"
 _JSON_START = re.compile(r'\[?\s*\{\s*"')
@@ -41,11 +42,14 @@ def read_saved(source: str) -> Iterator[SavedIssue | TriageError]:
     if suffix in (".jsonl", ".ndjson"):
         yield from _saved_lines(Path(source))
         return
-    text = read_text(source).strip()
+    may_be_a_list = suffix == ".json" or source == STANDARD_INPUT
+    text = read_text(source, _MAX_LIST_BYTES if may_be_a_list else _MAX_BYTES).strip()
     with _naming(source):
         if not text:
             raise TriageError("is empty")
         if suffix != ".json" and not (source == STANDARD_INPUT and _JSON_START.match(text)):
+            if len(text) > _MAX_BYTES:
+                raise TriageError(_TOO_LONG)
             yield _within_limit(SavedIssue(issue=parse_pasted(text)))
         elif isinstance(content := parse_json(text), list):
             if not content:
@@ -59,12 +63,12 @@ def read_saved(source: str) -> Iterator[SavedIssue | TriageError]:
             yield _within_limit(parse_record(content))
 
 
-def read_text(source: str) -> str:
+def read_text(source: str, most_bytes: int = _MAX_BYTES) -> str:
     with _naming(source), _opened(source) as stream:
-        data = stream.read(_MAX_BYTES + 1)
-        if len(data) > _MAX_BYTES:
-            is_a_list = data.lstrip().startswith(b"[")
-            raise TriageError(_TOO_LONG + (". Save a long list as .jsonl, one issue a line" if is_a_list else ""))
+        data = stream.read(most_bytes + 1)
+        if len(data) > most_bytes:
+            advice = ". Save a long list as .jsonl, one issue a line" if most_bytes == _MAX_LIST_BYTES else ""
+            raise TriageError(f"is too long: it has more than {most_bytes // 10**6} MB{advice}")
         text = decode(data)
         if text[:4096].count("\0") > _STRAY_ZEROS:
             raise TriageError("is binary, not text")
@@ -119,7 +123,7 @@ def _lines(stream: "io.BufferedReader[Any]") -> Iterator[bytes | None]:
 def _opened(source: str) -> Iterator["io.BufferedReader[Any]"]:
     """The source's bytes, unzipped."""
     is_piped = source == STANDARD_INPUT
-    with io.BufferedReader(io.FileIO(sys.stdin.fileno() if is_piped else source, closefd=not is_piped)) as stream:
+    with io.BufferedReader(io.FileIO(0 if is_piped else source, closefd=not is_piped)) as stream:
         zipped = stream.peek(2).startswith(_GZIP_MARK)
         yield io.BufferedReader(gzip.GzipFile(fileobj=stream)) if zipped else stream
 

@@ -1,13 +1,12 @@
 """An issue saved as JSON: from the REST API, a webhook payload, `gh issue view --json`, or a line of history."""
 
 import json
-from datetime import UTC
 from typing import Any
 
 from pydantic import ValidationError
 
 from classifiers.errors import TriageError
-from classifiers.issue import Issue
+from classifiers.issue import YEARS, Issue, plausible
 from classifiers.model import Model
 from classifiers.projects.registry import is_package_name, normalise
 
@@ -77,9 +76,11 @@ def _issue(record: dict[str, Any]) -> Issue:
     except ValidationError as error:
         problem = error.errors()[0]
         raise TriageError(f"has a bad `{problem['loc'][0]}`: {problem['msg']}") from None
-    if issue.created_at and not issue.created_at.tzinfo:
-        return issue.model_copy(update={"created_at": issue.created_at.replace(tzinfo=UTC)})
-    return issue
+    created_at = plausible(issue.created_at)
+    if issue.created_at and not created_at:
+        advice = f"write a date from {YEARS[0]} to {YEARS[-1]} as 2026-01-31, or leave it out"
+        raise TriageError(f"has a bad `created_at`, {fields['created_at']!r:.40}: {advice}")
+    return issue.but(created_at=created_at)
 
 
 def _text(value: object) -> object:

@@ -89,6 +89,7 @@ def test_several_sources_are_reported_in_turn_and_a_bad_one_stops_nothing():
         (["replay", "acme/a#1", "--repo", "acme/b", "--post"], {}, "drop --repo"),
         (["replay"], {}, "Missing argument"),
         (["replay", EXAMPLE], {"TRIAGE_AS_OF": "soon"}, "TRIAGE_AS_OF"),
+        (["replay", EXAMPLE], {"TRIAGE_AS_OF": "9999-12-31"}, "TRIAGE_AS_OF"),
         (["replay", EXAMPLE], {"TRIAGE_LIMITS__MEMORY_MB": "0"}, "TRIAGE_LIMITS__MEMORY_MB"),
         (["config", "check", EXAMPLE], {}, "running-any.md, line"),
         (["export", EXAMPLE, "--output", EXAMPLE], {}, "overwrites nothing"),

@@ -7,6 +7,7 @@ from bot.github import transport
 from bot.github.app import GitHubApp
 from bot.github.client import connect
 from bot.github.errors import DeletedError, FinalError, NotFoundError, RateLimitedError, TransientError, classify
+from bot.github.models import RemoteIssue
 from bot.github.reference import IssueRef, parse_reference
 from bot.github.writer import Writer
 from bot.policy.model import Policy
@@ -180,3 +181,8 @@ def test_a_repository_is_found_by_its_id_once_its_name_is_anothers(emulator, rep
     assert github.name_of(repo.id, old) == new
     emulator.call("POST", "/orgs/acme/repos", {"name": old.partition("/")[2]})
     assert github.name_of(repo.id, old) == new
+
+
+def test_a_time_from_github_has_a_zone_or_is_left_out():
+    remote = RemoteIssue(number=1, created_at="9999-12-31T00:00:00Z", updated_at="2026-01-31T12:00:00")
+    assert (remote.created_at, remote.updated_at.isoformat()) == (None, "2026-01-31T12:00:00+00:00")

@@ -82,6 +82,9 @@ def test_the_output_of_the_gh_command(read):
         pytest.param("[1]", "line 2 is not an issue", id="list"),
         pytest.param('{"title": "T", "number": "four"}', "line 2 has a bad `number`", id="number"),
         pytest.param('{"title": "T", "body": 5}', "line 2 has a bad `body`", id="body"),
+        pytest.param('{"title": "T", "created_at": "9999-12-31T00:00:00Z"}', "bad `created_at`, '9999", id="late"),
+        pytest.param('{"title": "T", "created_at": "0001-01-01T00:00:00+02:00"}', "from 1980 to", id="early"),
+        pytest.param('{"title": "T", "created_at": 20260131}', "as 2026-01-31", id="not-seconds"),
         pytest.param("[" * 100_000, "line 2 is not valid JSON", id="deep"),
         pytest.param(json.dumps({"body": "x" * (MAX_CHARACTERS + 1)}), "line 2 is too long", id="long"),
         pytest.param("x" * (17 * MAX_CHARACTERS), "line 2 is too long", id="huge"),
@@ -110,6 +113,10 @@ def test_a_bad_line_is_named_and_the_rest_are_read(read, line, cause):
 def test_a_bad_file_names_its_cause(read, name, content, cause):
     with pytest.raises(TriageError, match=cause):
         read(name, content)
+
+
+def test_a_list_may_be_longer_than_any_one_issue(read):
+    assert read("all.json", json.dumps([{"body": "x" * 3000}] * 3000)) == [Issue(body="x" * 3000)] * 3000
 
 
 def test_a_missing_file_and_a_folder(tmp_path):
