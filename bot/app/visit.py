@@ -4,6 +4,7 @@ from bot.app.events import IssueChanged, IssueId
 from bot.app.host import AppHost, IssueGoneError
 from bot.app.services import Services
 from bot.app.store import IssueRecord
+from bot.app.tasks.training import mend
 from bot.github.client import GitHub
 from bot.github.errors import DeletedError
 from bot.github.models import Thread
@@ -19,6 +20,8 @@ def visit_issue(services: Services, github: GitHub, record: IssueRecord) -> None
     loaded = fetch_policy(github, thread.ref.repo)
     tracked = TrackedIssue(AppHost(services, github, record), github, record, thread, loaded.policy, loaded.mistake)
     report = tracked.decide()
+    if tracked.damage:
+        mend(services, record.issue_id.installation, record.issue_id.repository, thread.ref.repo, tracked.damage)
     tracked.acknowledge()
     tracked.write(report)
     if record.is_open and not record.state.ignored:

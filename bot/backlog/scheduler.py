@@ -33,6 +33,7 @@ class Tally:
     ran: int = 0
     faults: int = 0
     without_history: bool = False
+    is_history_damaged: bool = False
     started: float = 0
     """When the first run began."""
 
@@ -161,6 +162,7 @@ class Scheduler:
         report = self._triage.report_on(found, result, asked=saved.issue.number in self._asked)
         job, lab = self._triage.job(found.visit), self._triage.lab
         mismatch = find_mismatch(job, lab, device_for(job, lab)) if isinstance(job, Job) and not fault else None
+        self.tally.is_history_damaged |= found.visit.suggestions.is_damaged
         self.tally.without_history |= bool(report.history_note) and not (report.similar or report.label_scores)
         report, hardware = report.but(group=group_of(report, mismatch)), mismatch.theirs if mismatch else None
         self._spool.add(Entry(position=position, saved=saved, report=report, hardware=hardware, fault=fault))

@@ -161,7 +161,9 @@ def _caveats(tally: "Tally", is_whole: bool) -> list[str]:
         caveats.append(f"Stopped early, with {left:,} left to replay. The same command goes on from here.")
     if tally.faults:
         caveats.append(f"A fault of this machine or the index spoilt {tally.faults:,}. The next run tries again.")
-    if tally.without_history:
+    if tally.is_history_damaged:
+        caveats.append("No duplicates were looked for: the history cannot be used. `triage train` mends it.")
+    elif tally.without_history:
         caveats.append("No duplicates were looked for: that takes a history, which `triage train` makes.")
     return caveats
 

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 def print_training(repo: str, training: "Training", precision: float) -> None:
     console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
+    if training.repair:
+        console.print(training.repair)
     console.print(f"{repo}: {training.issues:,} issues in the history, {training.examples:,} to learn labels from.")
     if training.form_labels:
         console.print(printable(f"Left to the issue forms: {', '.join(training.form_labels)}."))

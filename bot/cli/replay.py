@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bot.cli.progress import Complaints, ProgressLine
-from bot.cli.streams import print_json
+from bot.cli.streams import complain, print_json
 from bot.report import Report
 from bot.sources.files import read_text
 from bot.triage.guidance import Guidance, read_guidance
@@ -101,14 +101,18 @@ def _command(task: Task) -> Callable[..., None]:
 
 def report_each(replay: LocalTriage, sources: list[str], progress: ProgressLine, as_json: bool) -> None:
     """A bad source or a bad line is named, and the others go on."""
-    complaints = Complaints(progress)
+    complaints, told = Complaints(progress), set()
     for source in sources:
         try:
             for found in replay.issues(source):
                 if isinstance(found, TriageError):
                     complaints.add(str(found))
-                else:
-                    _report(replay, found, progress, as_json)
+                    continue
+                _report(replay, found, progress, as_json)
+                # A readable report has a line for it.
+                if as_json and (damage := found.visit.suggestions.damage) and damage not in told:
+                    told.add(damage)
+                    complain(damage)
         except TriageError as error:
             complaints.add(str(error))
     if complaints.count:

@@ -1,7 +1,6 @@
 """Models on disk: one file of plain arrays each, written whole or not at all. Nothing in it can run."""
 
 import typing
-import zipfile
 from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from bot.history.folder import NewerFormatError, UnusableError
+from bot.history.folder import DamagedError, NewerFormatError, UnusableError
 from repro_runner.atomic import replacing
 
 # Raise it with every change to the arrays or to the features. An older file is then rebuilt by the next training.
@@ -32,12 +31,14 @@ def load(path: Path, kind: type[AnyModel]) -> AnyModel | None:
             if version > FORMAT:
                 raise NewerFormatError(path)
             if version < FORMAT:
-                raise UnusableError(f"{path} is from an older release: run `triage train` to rebuild it.")
+                raise DamagedError(path, "is from an older release")
             return _assemble(kind, arrays, "")
     except FileNotFoundError:
         return None
-    except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile):
-        raise UnusableError(f"{path} cannot be read: run `triage train` to rebuild it.") from None
+    except UnusableError:
+        raise
+    except Exception:  # What zipfile and NumPy raise depends on which byte is wrong.
+        raise DamagedError(path, "cannot be read") from None
 
 
 def _flatten(model: Any, prefix: str) -> Iterator[tuple[str, Any]]:

@@ -11,6 +11,14 @@ class UnusableError(TriageError):
     """A stored file that this release cannot use."""
 
 
+class DamagedError(UnusableError):
+    """The next training mends it."""
+
+    def __init__(self, path: Path, fault: str) -> None:
+        repo = "/".join(path.parent.parts[-2:])
+        super().__init__(f"{path} {fault}, so nothing learned is used: `triage train {repo}` mends it.")
+
+
 class NewerFormatError(UnusableError):
     def __init__(self, path: Path) -> None:
         super().__init__(f"{path} was written by a newer release of gpu-triage: upgrade to use it.")
@@ -43,6 +51,15 @@ class HistoryFolder:
     @property
     def index(self) -> Path:
         return self.path / "index.npz"
+
+    @property
+    def is_trained(self) -> bool:
+        return self.index.exists() or self.labels.exists()
+
+    @property
+    def damage_mark(self) -> Path:
+        """There from when the App asks for a training to mend the history, until one has ended well."""
+        return self.path / "damaged"
 
     @property
     def lock(self) -> Path:

@@ -29,7 +29,7 @@ def suggestions_for(
 ) -> Iterator[OpenIssue]:
     """The open issues for which there is a label to add or a likely duplicate."""
     folder = HistoryFolder.of(home, repo)
-    if not folder.index.exists():
+    if not folder.is_trained:
         raise TriageError(f"{repo} has no history yet: run `triage train {repo}` first.")
     seen: set[int] = set()
     for remote in (remote for page in github.issue_pages(repo, "open") for remote in page):

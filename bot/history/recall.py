@@ -5,7 +5,7 @@ from pathlib import Path
 from bot.history import arrays
 from bot.history.cache import Latest
 from bot.history.encoder import EncoderError, open_encoder
-from bot.history.folder import HistoryFolder
+from bot.history.folder import DamagedError, HistoryFolder
 from bot.history.store import HistoryStore, open_store, seconds
 from classifiers.issue import Issue
 from classifiers.learning.duplicates import DuplicateIndex, Entry, Postings, rank_similar
@@ -32,7 +32,10 @@ def recall(folder: HistoryFolder, issue: Issue, reading: Reading, precision: flo
         entry = Entry(issue.number, seconds(issue.created_at), likeness_bag(reading.document))
         similar = _similar(folder, store, entry)
         refused = {name.casefold() for name in store.marked(_key(issue), "removed")}
+        has_model = store.note("has a model")
     model = _models.get(folder, _stamp(folder.labels), lambda: arrays.load(folder.labels, LabelModel))
+    if model is None and has_model:
+        raise DamagedError(folder.labels, "is missing")
     if model is None:
         note = f"{folder.repo} has too few labelled issues to learn from, so labels come from signatures alone."
         return Suggestions(similar=similar, note=note)
@@ -58,8 +61,8 @@ def _similar(folder: HistoryFolder, store: HistoryStore, entry: Entry) -> tuple[
     stamp = _stamp(folder.index)
     index = _indexes.get(folder, stamp, lambda: arrays.load(folder.index, DuplicateIndex))
     if index is None:
-        return ()
-    recent = _recents.get(folder, (stamp, store.revision()), lambda: _recent_postings(store, index))
+        raise DamagedError(folder.index, "is missing")
+    recent = _recents.get(folder, (stamp, store.revision()), lambda: _recent_postings(folder, store, index))
     ranked = rank_similar(index, recent, entry, _CANDIDATES)
     standing = store.standing([each.number for each in ranked])
     existing = [(each, *standing[each.number]) for each in ranked if each.number in standing][:_MOST_SIMILAR]
@@ -74,6 +77,9 @@ def _stamp(path: Path) -> tuple[int, int, int] | None:
     return status.st_ino, status.st_mtime_ns, status.st_size
 
 
-def _recent_postings(store: HistoryStore, index: DuplicateIndex) -> Postings:
-    entries = [Entry(number, created, Bag.from_bytes(bag)) for number, created, bag in store.recent()]
-    return Postings.build(entries, index.vocabulary)
+def _recent_postings(folder: HistoryFolder, store: HistoryStore, index: DuplicateIndex) -> Postings:
+    try:
+        entries = [Entry(number, created, Bag.from_bytes(bag)) for number, created, bag in store.recent()]
+        return Postings.build(entries, index.vocabulary)
+    except (TypeError, ValueError):
+        raise DamagedError(folder.issues, "is damaged") from None

@@ -3,13 +3,13 @@
 import json
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from bot.history.folder import HistoryFolder, NewerFormatError, UnusableError
+from bot.history.folder import DamagedError, HistoryFolder, NewerFormatError, UnusableError
 from classifiers.issue import Issue, plausible
 from repro_runner.atomic import replacing
 
@@ -33,6 +33,7 @@ INSERT INTO issues VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (key) DO UPDATE SET
     state = coalesce(excluded.state, state), labels = excluded.labels, title = excluded.title, body = excluded.body
 WHERE coalesce(excluded.updated >= updated, 1)
 """
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 _WAIT_SECONDS = 30
 _LONGEST_BODY = 65_536
 
@@ -82,7 +83,8 @@ class HistoryStore:
 
     def get(self, key: int) -> PastIssue | None:
         row = self._db.execute("SELECT * FROM issues WHERE key = ?", (key,)).fetchone()
-        return None if row is None else _record(*row)
+        with _decoding():
+            return None if row is None else _record(*row)
 
     def newest_first(self) -> list[int]:
         """Every key."""
@@ -120,9 +122,28 @@ class HistoryStore:
         with self._db:
             self._db.execute("DELETE FROM recent WHERE revision <= ?", (through_revision,))
 
+    def check(self) -> None:
+        """Reads all that is stored, so that any damage shows now."""
+        if self._db.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
+            raise sqlite3.DatabaseError("it failed its integrity check")
+        for table, decode in KEPT_TABLES.items():
+            for row in self._db.execute(f"SELECT * FROM {table}"):
+                with _decoding():
+                    decode(*row)
+
+    def restore(self, table: str, rows: Iterable[tuple[Any, ...]]) -> int:
+        """Takes those rows of a damaged file's table that make sense, and counts what it then holds."""
+        with self._db:
+            for row in rows:
+                with suppress(sqlite3.IntegrityError, TypeError, ValueError):
+                    KEPT_TABLES[table](*row)
+                    self._db.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)
+        return int(self._db.execute(f"SELECT count(*) FROM {table}").fetchone()[0])
+
     def note(self, name: str) -> Any:
         row = self._db.execute("SELECT value FROM notes WHERE name = ?", (name,)).fetchone()
-        return None if row is None else json.loads(row[0])
+        with _decoding():
+            return None if row is None else json.loads(row[0])
 
     def set_note(self, name: str, value: Any) -> None:
         with self._db:
@@ -135,8 +156,16 @@ def create_store(folder: HistoryFolder) -> None:
         return
     # A private repository's issues are kept here.
     folder.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with new_store(folder):
+        pass
+
+
+@contextmanager
+def new_store(folder: HistoryFolder) -> Iterator[HistoryStore]:
+    """An empty one, which takes the place of the folder's if the block ends well."""
     with replacing(folder.issues) as draft, closing(sqlite3.connect(draft)) as connection:
         connection.executescript(_SCHEMA)
+        yield HistoryStore(connection)
 
 
 @contextmanager
@@ -149,9 +178,23 @@ def open_store(folder: HistoryFolder) -> Iterator[HistoryStore]:
                 raise NewerFormatError(folder.issues)
             yield HistoryStore(connection)
     except sqlite3.DatabaseError as error:
-        damaged = error.sqlite_errorcode in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
-        advice = f" `triage train {folder.repo} --fresh` starts again." if damaged else ""
-        raise UnusableError(f"{folder.issues} cannot be used: {error}.{advice}") from None
+        if not folder.issues.exists():
+            raise DamagedError(folder.issues, "is missing") from None
+        # An error with no code is Python's own, such as for text that is not UTF-8.
+        if getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF in _DAMAGE:
+            raise DamagedError(folder.issues, "is damaged") from None
+        raise UnusableError(f"{folder.issues} cannot be used: {error}.") from None
+    except UnicodeDecodeError:  # SQLite's message quotes a damaged schema.
+        raise DamagedError(folder.issues, "is damaged") from None
+
+
+@contextmanager
+def _decoding() -> Iterator[None]:
+    """SQLite has no checksums, so damage within a value shows only when we read it."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        raise sqlite3.DatabaseError("it holds a value that cannot be read") from error
 
 
 def _row(record: PastIssue) -> tuple[object, ...]:
@@ -176,3 +219,12 @@ def _record(
     number = key if key >= 0 else None
     issue = Issue(title=title, body=body, number=number, created_at=created_at, labels=json.loads(labels))
     return PastIssue(issue, state, updated_at)
+
+
+# The tables that a training cannot make again, each with a function that fails on a damaged row.
+KEPT_TABLES: dict[str, Callable[..., object]] = {
+    "issues": _record,
+    "marks": lambda key, label, mark: str.casefold(label),
+    "fixes": lambda key, release: release is None or str.strip(release),
+    "notes": lambda name, value: json.loads(value),
+}

@@ -11,7 +11,7 @@ from classifiers.reading import Reading
 def suggest(home: Path, repo: str, issue: Issue, reading: Reading, precision: float = 0.9) -> Suggestions:
     """Safe to call from many threads. A history that cannot be used gives a note, and never stops a report."""
     folder = HistoryFolder.of(home, repo)
-    if not folder.index.exists():
+    if not folder.is_trained:
         return Suggestions(note=f"{repo} has no history yet, so labels come from signatures alone: run `triage train`.")
     from bot.history.recall import recall
 

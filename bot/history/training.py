@@ -40,6 +40,8 @@ class Training:
     form_labels: tuple[str, ...]
     encoder_note: str | None
     """What became of the encoder, where one was asked for."""
+    repair: str | None = None
+    """What became of a damaged file of issues."""
 
 
 def train(folder: HistoryFolder, store: HistoryStore, ours: Collection[str], progress: CountedProgress) -> Training:
@@ -68,7 +70,10 @@ def train(folder: HistoryFolder, store: HistoryStore, ours: Collection[str], pro
     elif model:
         arrays.save(folder.labels, model)
     else:
+        store.set_note("has a model", False)
         folder.labels.unlink(missing_ok=True)
+    store.set_note("has a model", model is not None)
+    folder.damage_mark.unlink(missing_ok=True)
     return Training(len(keys), len(examples), model, keep, learnable.from_forms, None if keep else encoder_note)
 
 

@@ -7,6 +7,7 @@ for a training, and do nothing for a repository whose first training has not beg
 import shutil
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,6 +19,7 @@ from bot.github.models import RemoteIssue
 from bot.history.fetching import as_record, fetch_history
 from bot.history.folder import HistoryFolder, UnusableError
 from bot.history.progress import CountedProgress, quietly
+from bot.history.repair import repair_store
 from bot.history.store import HistoryStore, PastIssue, create_store, open_store
 from bot.policy.model import Policy
 from classifiers.errors import TriageError
@@ -44,6 +46,7 @@ def train_from_github(
     """
     folder, identity = HistoryFolder.of(home, repo), github.repository(repo).id
     with _locked(folder):
+        repair = repair_store(folder)
         with _created(folder) as store:
             same_repository = store.note("id") in (None, identity)
         if not same_repository:
@@ -52,7 +55,7 @@ def train_from_github(
         with _created(folder) as store:
             store.set_note("id", identity)
             fetch_history(github, repo, store, progress)
-            return _train(folder, store, ours, progress)
+            return replace(_train(folder, store, ours, progress), repair=repair)
 
 
 def train_from_issues(
@@ -60,12 +63,14 @@ def train_from_issues(
 ) -> "Training":
     """Adds the issues to the history, in place of any with the same numbers, then trains."""
     folder, records, done = HistoryFolder.of(home, repo), map(PastIssue, issues), 0
-    with _locked(folder), _created(folder) as store:
-        while batch := list(islice(records, _BATCH)):
-            store.put(batch)
-            done += len(batch)
-            progress("Importing issues", done, None)
-        return _train(folder, store, ours, progress)
+    with _locked(folder):
+        repair = repair_store(folder)
+        with _created(folder) as store:
+            while batch := list(islice(records, _BATCH)):
+                store.put(batch)
+                done += len(batch)
+                progress("Importing issues", done, None)
+            return replace(_train(folder, store, ours, progress), repair=repair)
 
 
 def record_issue(home: Path, repo: str, remote: RemoteIssue) -> None:

@@ -43,6 +43,8 @@ class TrackedIssue:
     """What is wrong with the policy's file."""
     is_pending: bool = False
     """The report that was last decided on promises a result."""
+    damage: str | None = None
+    """What is wrong with the repository's history."""
 
     def decide(self) -> Report:
         """Obeys the commands, starts what is due and saves the record. It writes nothing to GitHub."""
@@ -52,7 +54,8 @@ class TrackedIssue:
         issue = self.thread.issue.but(attachments=record.state.attachments)
         published = None if self.policy.project.package else published_package(self.github, repo)
         visit = Visit.read(issue, self.policy, settings.history, repo, record.state.guidance, published)
-        if trouble := self.mistake or (visit.suggestions.is_damaged and visit.suggestions.note):
+        self.damage = visit.suggestions.damage
+        if trouble := self.mistake or self.damage:
             self.host.note_trouble(repo, trouble)
         job = visit.job(settings.limits, settings.as_of)
         if isinstance(job, Job):

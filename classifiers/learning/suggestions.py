@@ -29,3 +29,7 @@ class Suggestions(Model):
     note: str | None = None
     """Why there are no learned labels, where there are none."""
     is_damaged: bool = False
+
+    @property
+    def damage(self) -> str | None:
+        return self.note if self.is_damaged else None

@@ -36,7 +36,7 @@ def test_credentials_open_whole(tmp_path):
     (tmp_path / "credentials.json").chmod(0o600)
     loaded = load_credentials(tmp_path)
     secrets = {name: getattr(loaded, name).get_secret_value() for name in ("private_key", "webhook_secret")}
-    assert dict(loaded) | secrets == stored_json("credentials.json")
+    assert loaded.model_dump(exclude_unset=True) | secrets == stored_json("credentials.json")
 
 
 def test_the_policy_opens_whole():

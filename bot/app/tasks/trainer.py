@@ -24,6 +24,7 @@ class TrainerOutcome(Model):
     error: str | None = None
     retry_after: float | None = None
     rate_limited: bool = False
+    repair: str | None = None
 
 
 def _train(installation: int, repo: str) -> TrainerOutcome:
@@ -33,14 +34,14 @@ def _train(installation: int, repo: str) -> TrainerOutcome:
         app = GitHubApp(credentials.api_url, credentials.app_id, credentials.private_key)
         with app.installation(installation) as github:
             ours = updates.renamed_labels(fetch_policy(github, repo).policy)
-            updates.train_from_github(settings.home, repo, github, ours)
+            training = updates.train_from_github(settings.home, repo, github, ours)
     except RateLimitedError as error:
         return TrainerOutcome(error=str(error), retry_after=error.retry_after, rate_limited=True)
     except TriageError as error:
         return TrainerOutcome(
             error=str(error), retry_after=_OUTAGE_SECONDS if isinstance(error, TransientError) else None
         )
-    return TrainerOutcome()
+    return TrainerOutcome(repair=training.repair)
 
 
 def _end_with_the_server() -> None:

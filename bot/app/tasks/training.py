@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from typing import Any
 
 from sqlalchemy import Row, func, select, update
@@ -19,7 +20,7 @@ from bot.github.app import UninstalledError
 from bot.github.errors import GitHubError, NotFoundError, RateLimitedError
 from bot.github.reference import IssueRef
 from bot.history import updates
-from bot.history.folder import HistoryFolder
+from bot.history.folder import DamagedError, HistoryFolder
 from classifiers.errors import TriageError
 
 log = logging.getLogger(__name__)
@@ -47,10 +48,26 @@ def index(services: Services, issue_key: str) -> None:
             services.pacer.pause(installation, error.retry_after)
         log.warning("history not updated", extra={"issue": str(ref), "error": str(error)})
         return
-    updates.record_issue(home, ref.repo, thread.remote)
-    for label, event in last_events.items():
-        if event.event == "unlabeled" and not event.actor.is_bot:
-            updates.record_removed_label(home, ref.repo, number, label)
+    try:
+        updates.record_issue(home, ref.repo, thread.remote)
+        for label, event in last_events.items():
+            if event.event == "unlabeled" and not event.actor.is_bot:
+                updates.record_removed_label(home, ref.repo, number, label)
+    except DamagedError as error:
+        mend(services, installation, repository, ref.repo, str(error))
+        raise
+
+
+def mend(services: Services, installation: int, repository: int, name: str, damage: str) -> None:
+    """Brings the next training forward, once for each damage, however many visits meet it."""
+    mark = HistoryFolder.of(services.settings.home, name).damage_mark
+    if mark.exists():
+        return
+    log.error("history damaged", extra={"repository": name, "error": damage})
+    with services.engine.begin() as connection:
+        connection.execute(update(repositories).where(repository_is(installation, repository)).values(train_at=0))
+    with suppress(OSError):
+        mark.touch()
 
 
 def train(services: Services, issue_key: str) -> None:
@@ -81,6 +98,8 @@ def train(services: Services, issue_key: str) -> None:
             services.pacer.pause(installation, outcome.retry_after)
     if outcome.error:
         raise TriageError(f"{row.name}: {outcome.error}")
+    if outcome.repair:
+        log.warning("history mended", extra={"repository": row.name, "repair": outcome.repair})
     log.info("trained", extra={"repository": row.name})
 
 

@@ -1,5 +1,8 @@
+from sqlalchemy import update
+
+from bot.database.tables import repositories
 from bot.history.folder import HistoryFolder
-from bot.history.store import open_store
+from bot.history.store import create_store, open_store
 from tests.support.github import INSTALLATIONS
 from tests.support.github_proxy import Hook
 from tests.support.github_site import bug_report, eventually, report_on
@@ -45,3 +48,18 @@ def test_the_app_learns_on_installation_keeps_current_and_forgets(own_site):
 
     site.proxy.deliver(Hook("installation", installation | {"action": "deleted"}))
     eventually(lambda: not folder.path.exists())
+
+
+def test_a_damaged_history_is_logged_and_brings_one_training_forward(site, repo, backstage):
+    folder, ours = HistoryFolder.of(site.server.home, repo.name), repositories.c.id == repo.id
+    issue = repo.open_issue("Addition fails", bug_report())
+    site.settle()
+    create_store(folder)
+    folder.index.write_text("damaged")
+    for size, train_at in [(5, 0), (6, 2e9)]:
+        backstage.change(update(repositories).where(ours).values(train_at=2e9))
+        issue.edit(body=bug_report(size))
+        site.settle()
+        assert [row.train_at for row in backstage.rows(repositories, ours)] == [train_at]
+    assert "jnp.ones(6)" in report_on(issue)
+    assert [line["repository"] for line in site.server.logs() if line["event"] == "history damaged"] == [repo.name]

@@ -115,13 +115,17 @@ def test_a_policy_that_lets_nobody_run_holds_at_the_terminal_too(tmp_path):
     assert (report["verdict"], report["reason"]) == ("not-run", "This repository's policy runs no scripts.")
 
 
-def test_a_damaged_history_is_named(tmp_path):
+@pytest.mark.parametrize(
+    ("command", "stream"),
+    [(["replay"], "stdout"), (["replay", EXAMPLE, "--json"], "stderr"), (["backlog"], "stderr")],
+)
+def test_a_damaged_history_is_named_once_with_its_remedy(tmp_path, command, stream):
     folder = HistoryFolder.of(tmp_path, "acme/widgets")
     folder.path.mkdir(parents=True)
     for path in (folder.issues, folder.index):
         path.write_text("damaged")
-    done = triage("replay", EXAMPLE, "--no-run", "--repo", "acme/widgets", TRIAGE_HOME=str(tmp_path), COLUMNS="500")
-    assert folder.issues.name in done.stdout.partition("History")[2]
+    done = triage(*command, EXAMPLE, "--no-run", "--repo", "acme/widgets", TRIAGE_HOME=str(tmp_path), COLUMNS="500")
+    assert (done.returncode, getattr(done, stream).count("` mends it")) == (0, 1)
 
 
 def test_export_writes_a_pinned_script_and_the_hlo_of_a_crash(tmp_path):

@@ -186,16 +186,51 @@ def test_a_failed_write_leaves_the_model_in_use(home, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["labels", "index"])
-@pytest.mark.parametrize("fault", ["truncated", "older", "objects"])
+@pytest.mark.parametrize("fault", ["truncated", "older", "objects", "missing"])
 def test_an_unusable_model_gives_a_note_until_it_is_rebuilt(home, name, fault):
     path = getattr(HistoryFolder.of(home, REPO), name)
     if fault == "truncated":
         path.write_bytes(path.read_bytes()[:1000])
+    elif fault == "missing":
+        path.unlink()
     else:
         np.savez(path, format=arrays.FORMAT - 1 if fault == "older" else np.array([{}], object))
-    assert "run `triage train`" in ask(home, REPORT).note
+    assert f"`triage train {REPO}` mends it" in ask(home, REPORT).damage
     retrain(home)
     assert offered(home, new_issue(DOCS)) == [DOCS]
+
+
+@pytest.mark.parametrize("fault", ["page", "cut", "value", "header"])
+def test_training_mends_a_damaged_history_with_what_can_be_read_and_keeps_the_file(home, fault):
+    updates.record_removed_label(home, REPO, 9000, DOCS)
+    path = HistoryFolder.of(home, REPO).issues
+    whole = path.read_bytes()
+    path.write_bytes(
+        damaged := {
+            "page": whole[:-8192] + bytes(4096) + whole[-4096:],
+            "cut": whole[:-4096],
+            "value": whole.replace(b'["area', b"\xff[area", 1),
+            "header": bytes(100) + whole[100:],
+        }[fault]
+    )
+    (mark := HistoryFolder.of(home, REPO).damage_mark).touch()
+    training = retrain(home)
+    assert not mark.exists()
+    (kept,) = path.parent.glob("issues-damaged-*")
+    assert (kept.read_bytes(), str(kept) in training.repair) == (damaged, True)
+    assert ask(home, REPORT).damage is None
+    if fault != "header":
+        assert 60 < training.issues < 90
+        assert (offered(home, new_issue(DOCS, 9000)), offered(home, new_issue(DOCS, 9001))) == ([], [DOCS])
+
+
+def test_damage_to_a_recent_issue_gives_a_note_until_the_next_training(home):
+    updates.record_issue(home, REPO, remote(100))
+    with closing(sqlite3.connect(HistoryFolder.of(home, REPO).issues)) as connection, connection:
+        connection.execute("UPDATE recent SET bag = NULL")
+    assert "is damaged" in ask(home, REPORT).damage
+    retrain(home)
+    assert ask(home, REPORT).damage is None
 
 
 @pytest.mark.parametrize("name", ["labels", "index", "issues"])
