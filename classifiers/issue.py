@@ -9,8 +9,8 @@ YEARS = range(1980, 3000)
 
 
 def plausible(moment: datetime | None) -> datetime | None:
-    """The time with a zone, which is UTC where it has none. None where nothing can have been written then."""
-    return moment.replace(tzinfo=moment.tzinfo or UTC) if moment and moment.year in YEARS else None
+    """The time in UTC, which is assumed where it has no zone. None where nothing can have been written then."""
+    return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC) if moment and moment.year in YEARS else None
 
 
 class Attachment(Model):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from contextlib import closing
+from importlib.util import decode_source
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,7 +12,6 @@ import typer
 from bot.cli.progress import Complaints, ProgressLine
 from bot.cli.streams import complain, print_json
 from bot.report import Report
-from bot.sources.files import read_text
 from bot.triage.guidance import Guidance, read_guidance
 from bot.triage.local import Found, LocalTriage
 from classifiers.errors import TriageError
@@ -57,8 +57,18 @@ def open_checkout(path: Path) -> "LocalCheckout":
 
 
 def guidance_from(package: str | None, script: Path | None, refs: list[str] | None = None) -> Guidance:
-    code = re.sub(r"\r\n?", "\n", read_text(str(script))) if script else None
-    return read_guidance(package, code, refs or ())
+    return read_guidance(package, _read_script(script) if script else None, refs or ())
+
+
+def _read_script(script: Path) -> str:
+    try:
+        code = decode_source(script.read_bytes())
+    except OSError as error:
+        raise TriageError(f"{script} cannot be read: {error.strerror}") from None
+    except (SyntaxError, LookupError, UnicodeError):
+        raise TriageError(f"{script} is not UTF-8 text, nor in an encoding that it declares as Python asks") from None
+    # It is UTF-8 from here on, whatever it declared.
+    return re.sub(r"\A((?:.*\n)??[ \t\f]*#.*?coding[:=][ \t]*)[-\w.]+", r"\1utf-8", code)
 
 
 def check_revisions(no_run: bool, refs: list[str] | None, checkout: Path | None, releases_only: bool) -> None:

@@ -28,7 +28,7 @@ ConfigOption = Annotated[Path | None, typer.Option(help="A policy file to use in
 @app.command()
 def train(
     repo: RepoArgument,
-    source: Annotated[Path | None, typer.Option("--from", help="A JSON Lines file to read in place of GitHub.")] = None,
+    source: Annotated[Path | None, typer.Option("--from", help="A file of issues to read in place of GitHub.")] = None,
     config: ConfigOption = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="First forget the stored history and its models.")] = False,
 ) -> None:
@@ -103,9 +103,9 @@ def _from_file(
 
 
 def _checked(source: Path) -> Iterator[Issue]:
-    from bot.sources import read_issue_lines
+    from bot.sources import read_history
 
-    for issue in read_issue_lines(source):
+    for issue in read_history(source):
         if isinstance(issue, TriageError):
             raise TriageError(f"{issue}. Nothing was imported.")
         if issue.number is not None and not 0 <= issue.number < 2**63:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import islice
 from pathlib import Path
+from typing import get_args, get_origin
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -67,6 +68,8 @@ def _validate(document: Document, name: str) -> Policy:
 
 def _without_empty_keys(content: object, section: object) -> object:
     """A key whose lines are all commented out is a key that is not set."""
+    if isinstance(content, list) and get_origin(section) is tuple:
+        return [_without_empty_keys(each, get_args(section)[0]) for each in content]
     if not (isinstance(content, dict) and isinstance(section, type) and issubclass(section, BaseModel)):
         return content
     fields = section.model_fields

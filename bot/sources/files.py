@@ -24,6 +24,7 @@ _MAX_LIST_BYTES = 200_000_000
 _TOO_LONG = f"is too long: an issue can have up to {MAX_CHARACTERS:,} characters"
 _GZIP_MARK = b"\x1f\x8b"
 _JSON_START = re.compile(r'\[?\s*\{\s*"')
+_LIST_START = re.compile(r"\s*\[\s*(\{|$)")
 _STRAY_ZEROS = 4  # A terminal's log can hold a few.
 STANDARD_INPUT = "-"
 
@@ -32,13 +33,19 @@ def read_issues(source: str) -> Iterator[Issue | TriageError]:
     return _bare(read_saved(source))
 
 
-def read_issue_lines(path: Path) -> Iterator[Issue | TriageError]:
+def read_history(path: Path) -> Iterator[Issue | TriageError]:
+    """JSON Lines under any name, or a `.json` list such as `gh issue list` writes."""
+    if _suffix(str(path)) == ".json":
+        with _naming(str(path)), _opened(str(path)) as stream:
+            start = decode(stream.read(100))
+        if _LIST_START.match(start):
+            return read_issues(str(path))
     return _bare(_saved_lines(path))
 
 
 def read_saved(source: str) -> Iterator[SavedIssue | TriageError]:
     """Each issue in a file. A fault in one of many is yielded, so that the rest go on; any other is raised."""
-    suffix = Path(source.lower().removesuffix(".gz")).suffix
+    suffix = _suffix(source)
     if suffix in (".jsonl", ".ndjson"):
         yield from _saved_lines(Path(source))
         return
@@ -75,6 +82,10 @@ def read_text(source: str, most_bytes: int = _MAX_BYTES) -> str:
         return text
 
 
+def _suffix(source: str) -> str:
+    return Path(source.lower().removesuffix(".gz")).suffix
+
+
 def _saved_lines(path: Path) -> Iterator[SavedIssue | TriageError]:
     """Each issue in a JSON Lines file, one at a time, with an error in place of each bad line."""
     with _naming(str(path)), _opened(str(path)) as stream:
@@ -82,6 +93,8 @@ def _saved_lines(path: Path) -> Iterator[SavedIssue | TriageError]:
         for number, line in enumerate(_lines(stream), 1):
             if line is not None and not line.strip():
                 continue
+            if empty and line and _LIST_START.match(decode(line[:100])):
+                raise TriageError("holds one JSON list, not an issue on each line: end its name in .json")
             empty = False
             try:
                 if line is None:

@@ -47,7 +47,7 @@ def parse_record(record: object) -> SavedIssue:
         package=normalise(package) if isinstance(package, str) and is_package_name(package) else None,
         address=address if isinstance(address, str) and address.isascii() else None,
         is_event=event is not None,
-        is_open=str(record.get("state")).lower() not in ("closed", "merged") and not record.get("pull_request"),
+        is_open=str(record.get("state")).strip().lower() not in ("closed", "merged") and not record.get("pull_request"),
     )
 
 
@@ -80,7 +80,7 @@ def _issue(record: dict[str, Any]) -> Issue:
     if issue.created_at and not created_at:
         advice = f"write a date from {YEARS[0]} to {YEARS[-1]} as 2026-01-31, or leave it out"
         raise TriageError(f"has a bad `created_at`, {fields['created_at']!r:.40}: {advice}")
-    return issue.but(created_at=created_at)
+    return issue.but(created_at=created_at, labels=tuple(map(str.strip, issue.labels)))
 
 
 def _text(value: object) -> object:

@@ -6,7 +6,6 @@ import subprocess
 
 import pytest
 
-from bot.cli.replay import guidance_from
 from tests.support.tools import TRIAGE
 
 ISSUE = "Crash \x9b2J\n\nOh."
@@ -67,9 +66,3 @@ def test_config_check_names_each_mistake_and_no_control_code(shell, tmp_path):
 def test_help_shows_a_flag_without_a_value(shell):
     (line,) = (line for line in shell("replay --help").stdout.splitlines() if "--json" in line)
     assert line.split()[:2] == ["--json", "Print"]
-
-
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
-def test_a_script_reads_the_same_however_it_was_saved(tmp_path, encoding):
-    (script := tmp_path / "repro.py").write_bytes("x = 1\r\nprint('Café')\r\n".encode(encoding))
-    assert guidance_from(None, script).script == "x = 1\nprint('Café')\n"

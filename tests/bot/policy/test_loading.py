@@ -18,6 +18,10 @@ def test_a_quoted_version_and_an_empty_key_at_any_depth_change_nothing(text):
     assert parse_policy(text).model_dump() == Policy().model_dump()
 
 
+def test_an_empty_key_of_a_signature_is_not_set():
+    assert parse_policy("signatures:\n  - id: own\n    title:\n    patterns: [x]").signatures[0].title == ""
+
+
 def test_every_mistake_is_named_once():
     text = """colour: red
 run: {who: all}

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from bot.sources.files import MAX_CHARACTERS, read_issues
+from bot.sources.files import MAX_CHARACTERS, read_history, read_issues
 from classifiers.errors import TriageError
 from classifiers.issue import Issue
 
@@ -69,6 +69,18 @@ def test_an_issues_type_is_read_as_github_writes_it(read, fields, name):
     assert read("issue.json", json.dumps({"title": "T"} | fields))[0].type == name
 
 
+def test_labels_lose_their_padding_and_a_time_is_in_utc(read):
+    [issue] = read("issue.json", '{"title": "T", "labels": [" bug "], "created_at": "2026-02-01T01:00:00+05:30"}')
+    assert (issue.labels, issue.created_at.date().isoformat()) == (("bug",), "2026-01-31")
+
+
+def test_a_history_may_be_a_list_or_lines_under_any_name(tmp_path):
+    (path := tmp_path / "history.json").write_text('[\n{"title": "A"},\n{"title": "B"}\n]')
+    listed = list(read_history(path))
+    path.write_text('{"title": "A"}\n{"title": "B"}')
+    assert listed == list(read_history(path)) == [Issue(title="A"), Issue(title="B")]
+
+
 def test_the_output_of_the_gh_command(read):
     posts = [{"author": {"login": "lee"}, "body": "Version?"}, {"author": {"login": "kim"}, "body": "0.8.1"}]
     record = {"title": "T", "body": "B", "author": {"login": "kim"}, "comments": posts}
@@ -105,6 +117,7 @@ def test_a_bad_line_is_named_and_the_rest_are_read(read, line, cause):
         ("shot.md", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\1\0", "is binary"),
         ("cut.jsonl.gz", gzip.compress(b'{"title": "A"}\n' * 50, mtime=0)[:30], "damaged or incomplete gzip"),
         ("two.json", b'{"title": "A"}\n{"title": "B"}', "line 2, column 1"),
+        ("list.jsonl", b'[\n  {"title": "A"}\n]', "one JSON list.*end its name in .json"),
         ("push.json", b'{"ref": "main"}', "is not an issue"),
         pytest.param("long.md", b"x" * (MAX_CHARACTERS + 1), "up to 1,000,000 characters", id="long"),
         pytest.param("bomb.md.gz", gzip.compress(b"x" * 20 * MAX_CHARACTERS), "is too long", id="bomb"),
