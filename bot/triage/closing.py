@@ -1,16 +1,10 @@
 """Which issues a pull request says that it fixes, by GitHub's closing keywords."""
 
-import re
-
 from markdown_it import MarkdownIt
 
-MOST_ISSUES = 3
+from repro_runner.source.closing import closed_numbers
 
-_CLOSES = re.compile(
-    r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?:: ?| ) {0,5}"
-    r"(?:GH-|(?P<short>[\w.-]{1,100}/[\w.-]{1,100})?#|(?P<url>https?://[^\s#]{1,400}?)/issues/)(?P<number>[1-9]\d{0,9})\b",
-    re.IGNORECASE | re.ASCII,
-)
+MOST_ISSUES = 3
 
 
 def closed_issues(description: str, repository_url: str) -> tuple[int, ...]:
@@ -20,11 +14,4 @@ def closed_issues(description: str, repository_url: str) -> tuple[int, ...]:
         part.content if part.type == "text" else "" if part.type.endswith(("_open", "_close")) else "\n"
         for part in parts
     )
-    here = repository_url.lower()
-    numbers = (
-        int(found["number"])
-        for found in _CLOSES.finditer(text)
-        if (found["url"] or here).lower() == here
-        and (not found["short"] or here.endswith(f"/{found['short'].lower()}"))
-    )
-    return tuple(dict.fromkeys(numbers))[:MOST_ISSUES]
+    return tuple(dict.fromkeys(closed_numbers(text, repository_url)))[:MOST_ISSUES]

@@ -3,11 +3,11 @@
 import re
 
 from repro_runner.result import Commit
+from repro_runner.source.closing import closed_numbers
 from repro_runner.source.repository import Entry
 
 _MERGE = re.compile(r"Merge pull request #(\d{1,9})\b.*\s*(.*)")
 _SQUASH = re.compile(r".*\(#(\d{1,9})\)$", re.MULTILINE)
-_CLOSING = r"(?i)\b(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?):? +(?:issue +)?"
 _SUBJECT_LENGTH = 200
 
 
@@ -22,6 +22,5 @@ def described(entry: Entry, merge: Entry | None = None) -> Commit:
 
 def closes(message: str, repository: str | None, issue: int) -> bool:
     """Whether it says that it fixes this issue. One that only mentions it may be a step on the way."""
-    name = re.escape(repository or "")
-    forms = ["#", "gh-", *([f"{name}#", rf"https?://[\w.:-]+/{name}/issues/"] if name else [])]
-    return re.search(rf"{_CLOSING}(?:{'|'.join(forms)}){issue}\b", message) is not None
+    # "Fixes issue #12" closes nothing, and says the same.
+    return issue in closed_numbers(re.sub(r"(?i) issue +", " ", message), repository or "")
