@@ -6,9 +6,10 @@ from typing import Literal
 from pydantic import ConfigDict, Field, ValidationError
 
 from bot.comment.secrets import mask_secrets
-from bot.runner.protocol import deliverable
+from bot.runner.protocol import deliverable, with_texts
 from classifiers.errors import TriageError
 from classifiers.model import Model
+from repro_runner.atomic import replacing
 from repro_runner.job import Job, Task
 from repro_runner.result import Result
 
@@ -51,16 +52,15 @@ class Handover(Model):
 
 def publishable(result: Result) -> Result:
     """With credentials masked: an artifact can be downloaded, and our comment's hidden line can be unpacked."""
-    return Result.model_validate(_masked(deliverable(result.but(symptom=None)).model_dump()))
+    return Result.model_validate(with_texts(deliverable(result.but(symptom=None)).model_dump(), mask_secrets))
 
 
 def write_handover(path: Path, handover: Handover) -> None:
     """In one step, since the job may be stopped at any time."""
-    draft = path.with_name(f"{path.name}.new")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_text(handover.model_dump_json(), encoding="utf-8")
-        draft.replace(path)
+        with replacing(path) as draft:
+            draft.write_text(handover.model_dump_json(), encoding="utf-8")
     except OSError as error:
         raise TriageError(f"{path} cannot be written: {error.strerror}.") from None
 
@@ -84,11 +84,3 @@ def read_handover(path: Path) -> Handover:
 
 def refusal(path: Path, reason: str) -> TriageError:
     return TriageError(f"{path} was refused, and nothing was written: {reason}.")
-
-
-def _masked(value: object) -> object:
-    if isinstance(value, dict):
-        return {key: _masked(each) for key, each in value.items()}
-    if isinstance(value, tuple | list):
-        return [_masked(each) for each in value]
-    return mask_secrets(value) if isinstance(value, str) else value

@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping
 from pydantic import Field
 
 from bot.github.models import MARKER, Comment
+from bot.runner.protocol import ends
 from bot.triage.state import IssueState
 from classifiers.errors import TriageError
 from classifiers.model import Model
@@ -100,10 +101,10 @@ def fitted(results: Mapping[Task, Result]) -> dict[Task, Result]:
 def _ever_shorter(result: Result) -> Iterator[Result]:
     for keep in (_LOG_CHARACTERS, 1000, 0):
         runs = (
-            run.but(output="" if run.role in ("search", "experiment") else _ends(run.output, keep))
+            run.but(output="" if run.role in ("search", "experiment") else ends(run.output, keep))
             for run in result.runs
         )
-        minimized = result.minimized and _ends(result.minimized, _SCRIPT_CHARACTERS)
+        minimized = result.minimized and ends(result.minimized, _SCRIPT_CHARACTERS)
         result = result.but(runs=tuple(runs), minimized=minimized, symptom=None)
         yield result
     first_runs = tuple(run for run in result.runs if run.role not in ("search", "experiment"))
@@ -112,11 +113,3 @@ def _ever_shorter(result: Result) -> Iterator[Result]:
     yield Result(
         verdict=result.verdict, reason=result.reason[:300], fixed_on_main=result.fixed_on_main, notes=(_LEFT_OUT,)
     )
-
-
-def _ends(text: str, keep: int) -> str:
-    """Cutting twice changes nothing, or each visit would edit the comment."""
-    gap = "\n[cut to fit]\n"
-    if len(text) <= keep or not keep:
-        return text[:keep]
-    return text[: keep // 3] + gap + text[-(keep - keep // 3 - len(gap)) :]

@@ -1,6 +1,7 @@
 """The messages of the runner protocol, which docs/runner.md describes. Each side ignores unknown fields."""
 
 import re
+from collections.abc import Callable
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import Field, StringConstraints, field_validator
@@ -82,7 +83,9 @@ def as_line(text: str) -> str:
 
 def storable(model: AnyModel) -> AnyModel:
     """The same, less NUL and lone surrogates: a script can print them, and UTF-8 or PostgreSQL cannot hold them."""
-    return model.model_validate(_scrubbed(model.model_dump()))
+    return model.model_validate(
+        with_texts(model.model_dump(), lambda text: re.sub(r"[\x00\ud800-\udfff]", "\ufffd", text))
+    )
 
 
 def deliverable(result: Result) -> Result:
@@ -94,20 +97,23 @@ def deliverable(result: Result) -> Result:
     runs = result.runs
     while keep > 1000 and len(result.model_dump_json().encode()) > MAX_RESULT_BYTES - 2 * MAX_TEXT:
         keep //= 2
-        cut = tuple(run.model_copy(update={"output": _ends(run.output, keep)}) for run in runs)
+        cut = tuple(run.model_copy(update={"output": ends(run.output, keep)}) for run in runs)
         result = result.model_copy(update={"runs": cut})
     return result
 
 
-def _ends(text: str, keep: int) -> str:
-    return text if len(text) <= keep else f"{text[: keep // 2]}\n[cut to fit]\n{text[-keep // 2 :]}"
+def ends(text: str, keep: int) -> str:
+    """The text less its middle. Cutting twice changes nothing, or each visit would edit the comment."""
+    gap = "\n[cut to fit]\n"
+    if len(text) <= keep or not keep:
+        return text[:keep]
+    return text[: keep // 3] + gap + text[-(keep - keep // 3 - len(gap)) :]
 
 
-def _scrubbed(value: object) -> object:
-    if isinstance(value, str):
-        return re.sub(r"[\x00\ud800-\udfff]", "\ufffd", value)
+def with_texts(value: object, change: Callable[[str], str]) -> object:
+    """A model's dump, with every text in it changed."""
     if isinstance(value, dict):
-        return {_scrubbed(key): _scrubbed(each) for key, each in value.items()}
+        return {with_texts(key, change): with_texts(each, change) for key, each in value.items()}
     if isinstance(value, tuple | list):
-        return [_scrubbed(each) for each in value]
-    return value
+        return [with_texts(each, change) for each in value]
+    return change(value) if isinstance(value, str) else value
