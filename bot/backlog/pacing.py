@@ -41,10 +41,10 @@ class WritePacer:
         self._writes.append(time.monotonic())
 
 
-def paced(github: GitHub, progress: Progress) -> GitHub:
+def paced(github: GitHub, pacer: WritePacer) -> GitHub:
     """The same account, with its writes spaced out."""
     old = github.transport
-    return GitHub(Transport(old.api_url, old.credentials, old.advice, WritePacer(progress)))
+    return GitHub(Transport(old.api_url, old.credentials, old.advice, pacer))
 
 
 def patiently(action: Callable[[], T], progress: Progress) -> T:

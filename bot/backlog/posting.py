@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from bot.backlog.listing import Listing
-from bot.backlog.pacing import paced, patiently
+from bot.backlog.pacing import WritePacer, paced, patiently
 from bot.backlog.spool import Entry
 from bot.github.client import GitHub
 from bot.github.errors import GitHubError, RateLimitedError
@@ -26,7 +26,7 @@ def worth_posting(entry: Entry) -> bool:
 def post_each(triage: LocalTriage, listing: Listing, entries: Iterable[Entry]) -> Iterator[str | TriageError]:
     """What each came to."""
     assert listing.github, "`open_listing` refuses to post to a file"
-    github, refusals = paced(listing.github, triage.progress), 0
+    github, refusals = paced(listing.github, WritePacer(triage.progress)), 0
     for entry in entries:
         ref = IssueRef(listing.name, entry.report.number or 0)
         try:

@@ -11,13 +11,15 @@ import typer
 
 from bot.cli.progress import Complaints, ProgressLine
 from bot.cli.streams import complain, print_json
+from bot.github.errors import RateLimitedError
 from bot.report import Report
 from bot.triage.guidance import Guidance, read_guidance
-from bot.triage.local import Found, LocalTriage
+from bot.triage.local import LocalTriage
 from classifiers.errors import TriageError
 from repro_runner.job import DeviceChoice, Task
 
 if TYPE_CHECKING:
+    from bot.cli.posting import Poster
     from bot.triage.checkout import LocalCheckout
 
 app = typer.Typer()
@@ -111,31 +113,36 @@ def _command(task: Task) -> Callable[..., None]:
 
 def report_each(replay: LocalTriage, sources: list[str], progress: ProgressLine, as_json: bool) -> None:
     """A bad source or a bad line is named, and the others go on."""
-    complaints, told = Complaints(progress), set()
+    complaints, told, poster = Complaints(progress), set(), _poster(replay) if replay.post else None
     for source in sources:
         try:
             for found in replay.issues(source):
                 if isinstance(found, TriageError):
                     complaints.add(str(found))
                     continue
-                _report(replay, found, progress, as_json)
+                report = replay.report(found)
+                progress.close()
+                # Shown first, so that a refused write does not lose the run.
+                (print_json if as_json else _print_readable)(report)
                 # A readable report has a line for it.
                 if as_json and (damage := found.visit.suggestions.damage) and damage not in told:
                     told.add(damage)
                     complain(damage)
+                if poster:
+                    progress.say(poster.post(found, report))
         except TriageError as error:
+            # Asking on while limited can get a token blocked.
+            if poster and isinstance(error, RateLimitedError):
+                raise TriageError(f"Stopped at {source}. {error}") from None
             complaints.add(str(error))
     if complaints.count:
         raise typer.Exit(1)
 
 
-def _report(replay: LocalTriage, found: Found, progress: ProgressLine, as_json: bool) -> None:
-    report = replay.report(found)
-    progress.close()
-    # Shown first, so that a refused write does not lose the run.
-    (print_json if as_json else _print_readable)(report)
-    if replay.post:
-        progress.say(replay.publish(found, report))
+def _poster(replay: LocalTriage) -> "Poster":
+    from bot.cli.posting import Poster
+
+    return Poster(replay)
 
 
 app.command("replay", help="Read an issue, run its repro in the sandbox, and report.")(_command("experiment"))

@@ -53,7 +53,7 @@ def suggest(
 
 
 def _apply(home: Path, repo: str, github: "GitHub", issues: "list[OpenIssue]") -> None:
-    from bot.backlog.pacing import paced, patiently
+    from bot.backlog.pacing import WritePacer, paced, patiently
     from bot.github.reference import IssueRef
     from bot.history.open_issues import chosen_labels
     from bot.history.updates import record_applied_labels
@@ -74,7 +74,7 @@ def _apply(home: Path, repo: str, github: "GitHub", issues: "list[OpenIssue]") -
         if not chosen:
             progress.say("Nothing was changed.")
             return
-        github, changed = paced(github, progress), 0
+        github, changed = paced(github, WritePacer(progress)), 0
         for done, (number, names) in enumerate(chosen.items(), 1):
             progress(f"Labelling {done} of {len(chosen)}")
             record_applied_labels(home, repo, number, names)

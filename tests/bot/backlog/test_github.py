@@ -1,5 +1,6 @@
 """A repository's backlog, and posting it, through the emulated GitHub."""
 
+import re
 from types import SimpleNamespace
 
 import pytest
@@ -107,6 +108,18 @@ def test_posting_stops_where_every_write_is_refused(triage, repo, proxy):
     with pytest.raises(TriageError, match="Stopped at #"):
         triage("backlog", repo.name, "--post", "needs-reporter", answer="y\n")
     assert sum(path.endswith("/comments") for _, path in proxy.writes(repo.name)) == 3
+
+
+def test_replay_paces_many_posts_and_stops_at_a_long_rate_limit(triage, repo, proxy, clock):
+    issues = open_unscripted(repo, 5)
+    proxy.fail("POST", "/3/comments", 429, headers={"Retry-After": "90"})
+    proxy.fail("POST", "/4/comments", 429, headers={"Retry-After": "3000"})
+    with pytest.raises(TriageError, match=r"Stopped at .*#4"):
+        triage("replay", *(f"{repo.name}#{issue.number}" for issue in issues), "--no-run", "--post")
+    assert commented(issues) == [True, True, True, False, False]
+    # Its first write, and the one after the wait, owe no pause.
+    later_writes = [path for _, path in proxy.writes(repo.name) if re.search(r"/issues/[234]/", path)]
+    assert clock.now == 90 + len(later_writes) - 2
 
 
 def test_what_was_read_before_the_hourly_limit_is_reported(triage, repo, proxy):
