@@ -224,6 +224,13 @@ def test_training_mends_a_damaged_history_with_what_can_be_read_and_keeps_the_fi
         assert (offered(home, new_issue(DOCS, 9000)), offered(home, new_issue(DOCS, 9001))) == ([], [DOCS])
 
 
+def test_an_impossible_date_that_was_stored_stops_no_training(home):
+    with closing(sqlite3.connect(HistoryFolder.of(home, REPO).issues)) as connection, connection:
+        connection.execute("UPDATE issues SET created = 3e11 WHERE key = 1")
+    training = retrain(home)
+    assert (training.issues, training.repair) == (90, None)
+
+
 def test_damage_to_a_recent_issue_gives_a_note_until_the_next_training(home):
     updates.record_issue(home, REPO, remote(100))
     with closing(sqlite3.connect(HistoryFolder.of(home, REPO).issues)) as connection, connection:
