@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Engine, case, func, select, update
+from sqlalchemy import ColumnElement, Connection, Engine, case, func, select, update
 
 from bot.app.events import IssueId
 from bot.comment.escaping import printable
@@ -36,6 +36,11 @@ def named(name: str) -> dict[str, object]:
     return {"name": name, "train_at": case((repositories.c.name == name, repositories.c.train_at), else_=0)}
 
 
+def rename(connection: Connection, installation: int, repository: int, name: str) -> None:
+    misnamed = repository_is(installation, repository) & (repositories.c.name != name)
+    connection.execute(update(repositories).where(misnamed).values(named(name)))
+
+
 @dataclass(kw_only=True)
 class IssueRecord(Record):
     issue_id: IssueId
@@ -43,6 +48,8 @@ class IssueRecord(Record):
     prompts: int
     attempts: int
     is_pull: bool = False
+    revisit_at: float | None = None
+    """Set by a visit that went well, and yet calls for another."""
 
 
 @dataclass(frozen=True)
@@ -104,7 +111,7 @@ class IssueStore:
             connection.execute(update(commands).where(which).values(acknowledged=True))
 
     def settle(self, record: IssueRecord) -> None:
-        self._end_visit(record, {"due_at": None, "attempts": 0})
+        self._end_visit(record, {"due_at": record.revisit_at, "attempts": 0, "waiting": bool(record.revisit_at)})
 
     def postpone(self, record: IssueRecord, seconds: float, attempts: int) -> None:
         self._end_visit(record, {"due_at": time.time() + seconds, "attempts": attempts, "waiting": True})
@@ -118,9 +125,8 @@ class IssueStore:
             return connection.scalar(select(repositories.c.name).where(repository_is(installation, repository))) or ""
 
     def rename(self, issue_id: IssueId, name: str) -> None:
-        which = repository_is(issue_id.installation, issue_id.repository)
         with self.engine.begin() as connection:
-            connection.execute(update(repositories).where(which).values(named(name)))
+            rename(connection, issue_id.installation, issue_id.repository, name)
 
     def use_quota(self, record: IssueRecord, author: str, in_installation: int, in_repository: int) -> bool:
         """Counts a run against its author, once for each edit that changed the script, if both limits leave room."""

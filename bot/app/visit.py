@@ -4,9 +4,11 @@ from bot.app.events import IssueChanged, IssueId
 from bot.app.host import AppHost, IssueGoneError
 from bot.app.services import Services
 from bot.app.store import IssueRecord
+from bot.app.tasks.training import mend
 from bot.github.client import GitHub
-from bot.github.errors import NotFoundError
+from bot.github.errors import DeletedError
 from bot.github.models import Thread
+from bot.github.reference import IssueRef
 from bot.policy.fetching import fetch_policy
 from bot.triage.approval import NEEDS_PERMISSIONS
 from bot.triage.issue_visit import TrackedIssue
@@ -18,17 +20,28 @@ def visit_issue(services: Services, github: GitHub, record: IssueRecord) -> None
     loaded = fetch_policy(github, thread.ref.repo)
     tracked = TrackedIssue(AppHost(services, github, record), github, record, thread, loaded.policy, loaded.mistake)
     report = tracked.decide()
+    if tracked.damage:
+        mend(services, record.issue_id.installation, record.issue_id.repository, thread.ref.repo, tracked.damage)
     tracked.acknowledge()
     tracked.write(report)
+    if record.is_open and not record.state.ignored:
+        record.revisit_at = record.state.links_due_at
+
+
+def _follow_renaming(services: Services, github: GitHub, record: IssueRecord) -> None:
+    """Comes before any other request, since the stored name may have passed to another repository."""
+    name = github.name_of(record.issue_id.repository, record.ref.repo)
+    if name != record.ref.repo:
+        services.store.rename(record.issue_id, name)
+        record.ref = IssueRef(name, record.ref.number)
 
 
 def _read(services: Services, github: GitHub, record: IssueRecord) -> Thread:
+    _follow_renaming(services, github, record)
     try:
         thread = github.read_issue(record.ref)
-    except NotFoundError as error:
-        if error.status == 410:
-            raise IssueGoneError from error
-        raise
+    except DeletedError as error:
+        raise IssueGoneError from error
     if thread.ref != record.ref:
         # GitHub redirects alike for a renamed repository and a transferred issue.
         if (
@@ -41,6 +54,7 @@ def _read(services: Services, github: GitHub, record: IssueRecord) -> Thread:
 
 
 def visit_pull(services: Services, github: GitHub, record: IssueRecord) -> None:
+    _follow_renaming(services, github, record)
     repo = record.ref.repo
     writers = {each.login for each in record.commands if github.can_write(repo, each.login)}
     permissions = services.app.permissions(record.issue_id.installation, recheck=bool(writers))

@@ -1,21 +1,25 @@
 """`triage replay`, `bisect` and `minimize`: the whole job for each source."""
 
-import sys
+import re
 from collections.abc import Callable
 from contextlib import closing
+from importlib.util import decode_source
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from bot.cli.progress import Complaints, ProgressLine
+from bot.cli.streams import complain, print_json
+from bot.github.errors import RateLimitedError
 from bot.report import Report
 from bot.triage.guidance import Guidance, read_guidance
-from bot.triage.local import Found, LocalTriage
+from bot.triage.local import LocalTriage
 from classifiers.errors import TriageError
 from repro_runner.job import DeviceChoice, Task
 
 if TYPE_CHECKING:
+    from bot.cli.posting import Poster
     from bot.triage.checkout import LocalCheckout
 
 app = typer.Typer()
@@ -55,13 +59,18 @@ def open_checkout(path: Path) -> "LocalCheckout":
 
 
 def guidance_from(package: str | None, script: Path | None, refs: list[str] | None = None) -> Guidance:
+    return read_guidance(package, _read_script(script) if script else None, refs or ())
+
+
+def _read_script(script: Path) -> str:
     try:
-        code = script.read_text(encoding="utf-8-sig") if script else None
+        code = decode_source(script.read_bytes())
     except OSError as error:
         raise TriageError(f"{script} cannot be read: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise TriageError(f"{script} is not UTF-8 text") from None
-    return read_guidance(package, code, refs or ())
+    except (SyntaxError, LookupError, UnicodeError):
+        raise TriageError(f"{script} is not UTF-8 text, nor in an encoding that it declares as Python asks") from None
+    # It is UTF-8 from here on, whatever it declared.
+    return re.sub(r"\A((?:.*\n)??[ \t\f]*#.*?coding[:=][ \t]*)[-\w.]+", r"\1utf-8", code)
 
 
 def check_revisions(no_run: bool, refs: list[str] | None, checkout: Path | None, releases_only: bool) -> None:
@@ -69,11 +78,6 @@ def check_revisions(no_run: bool, refs: list[str] | None, checkout: Path | None,
         raise TriageError("--ref names a revision to run on, and --no-run runs nothing")
     if releases_only and checkout:
         raise TriageError("--checkout names a repository to build, and --releases-only builds none")
-
-
-def print_json(report: Report) -> None:
-    sys.stdout.buffer.write(report.model_dump_json().encode() + b"\n")
-    sys.stdout.buffer.flush()
 
 
 def _print_readable(report: Report) -> None:
@@ -84,7 +88,7 @@ def _print_readable(report: Report) -> None:
 
 def _command(task: Task) -> Callable[..., None]:
     def command(
-        sources: Annotated[list[str], typer.Argument(metavar="SOURCE...", help=_A_SOURCE)],
+        sources: Annotated[list[str], typer.Argument(metavar="SOURCE", help=_A_SOURCE)],
         as_json: JsonOption = False,
         no_run: NoRunOption = False,
         device: DeviceOption = "auto",
@@ -109,27 +113,36 @@ def _command(task: Task) -> Callable[..., None]:
 
 def report_each(replay: LocalTriage, sources: list[str], progress: ProgressLine, as_json: bool) -> None:
     """A bad source or a bad line is named, and the others go on."""
-    complaints = Complaints(progress)
+    complaints, told, poster = Complaints(progress), set(), _poster(replay) if replay.post else None
     for source in sources:
         try:
             for found in replay.issues(source):
                 if isinstance(found, TriageError):
                     complaints.add(str(found))
-                else:
-                    _report(replay, found, progress, as_json)
+                    continue
+                report = replay.report(found)
+                progress.close()
+                # Shown first, so that a refused write does not lose the run.
+                (print_json if as_json else _print_readable)(report)
+                # A readable report has a line for it.
+                if as_json and (damage := found.visit.suggestions.damage) and damage not in told:
+                    told.add(damage)
+                    complain(damage)
+                if poster:
+                    progress.say(poster.post(found, report))
         except TriageError as error:
+            # Asking on while limited can get a token blocked.
+            if poster and isinstance(error, RateLimitedError):
+                raise TriageError(f"Stopped at {source}. {error}") from None
             complaints.add(str(error))
     if complaints.count:
         raise typer.Exit(1)
 
 
-def _report(replay: LocalTriage, found: Found, progress: ProgressLine, as_json: bool) -> None:
-    report = replay.report(found)
-    progress.close()
-    # Shown first, so that a refused write does not lose the run.
-    (print_json if as_json else _print_readable)(report)
-    if replay.post:
-        progress.say(replay.publish(found, report))
+def _poster(replay: LocalTriage) -> "Poster":
+    from bot.cli.posting import Poster
+
+    return Poster(replay)
 
 
 app.command("replay", help="Read an issue, run its repro in the sandbox, and report.")(_command("experiment"))

@@ -1,13 +1,12 @@
 """An issue saved as JSON: from the REST API, a webhook payload, `gh issue view --json`, or a line of history."""
 
 import json
-from datetime import UTC
 from typing import Any
 
 from pydantic import ValidationError
 
 from classifiers.errors import TriageError
-from classifiers.issue import Issue
+from classifiers.issue import YEARS, Issue, plausible
 from classifiers.model import Model
 from classifiers.projects.registry import is_package_name, normalise
 
@@ -48,7 +47,7 @@ def parse_record(record: object) -> SavedIssue:
         package=normalise(package) if isinstance(package, str) and is_package_name(package) else None,
         address=address if isinstance(address, str) and address.isascii() else None,
         is_event=event is not None,
-        is_open=str(record.get("state")).lower() not in ("closed", "merged") and not record.get("pull_request"),
+        is_open=str(record.get("state")).strip().lower() not in ("closed", "merged") and not record.get("pull_request"),
     )
 
 
@@ -61,6 +60,7 @@ def _issue(record: dict[str, Any]) -> Issue:
     labels = record.get("labels") or ()
     if isinstance(labels, list):
         labels = [label.get("name") if isinstance(label, dict) else label for label in labels]
+    issue_type = record.get("type") or record.get("issueType")
     fields = {
         "title": _text(record.get("title")),
         "body": _text(record.get("body")),
@@ -68,15 +68,19 @@ def _issue(record: dict[str, Any]) -> Issue:
         "number": record.get("number"),
         "created_at": record.get("created_at") or record.get("createdAt") or None,
         "labels": labels,
+        # Other tools' exports mean something else by a plain `type`.
+        "type": issue_type.get("name") if isinstance(issue_type, dict) else None,
     }
     try:
         issue = Issue.model_validate(fields)
     except ValidationError as error:
         problem = error.errors()[0]
         raise TriageError(f"has a bad `{problem['loc'][0]}`: {problem['msg']}") from None
-    if issue.created_at and not issue.created_at.tzinfo:
-        return issue.model_copy(update={"created_at": issue.created_at.replace(tzinfo=UTC)})
-    return issue
+    created_at = plausible(issue.created_at)
+    if issue.created_at and not created_at:
+        advice = f"write a date from {YEARS[0]} to {YEARS[-1]} as 2026-01-31, or leave it out"
+        raise TriageError(f"has a bad `created_at`, {fields['created_at']!r:.40}: {advice}")
+    return issue.but(created_at=created_at, labels=tuple(map(str.strip, issue.labels)))
 
 
 def _text(value: object) -> object:

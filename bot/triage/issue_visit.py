@@ -15,11 +15,11 @@ from bot.github.writer import Writer
 from bot.policy.model import NO_SCRIPTS, Policy
 from bot.policy.published import published_package
 from bot.report import Report
-from bot.sources.attachments import with_attachments
 from bot.triage import approval
 from bot.triage.arguments import guided_by
 from bot.triage.commands import Command, fingerprint
 from bot.triage.host import Host, Record
+from bot.triage.links import refresh_links
 from bot.triage.publishing import labels_to_apply, note_in_history, publish
 from bot.triage.results import merge_results
 from bot.triage.status import TASK_NAMES, RunStatus
@@ -43,6 +43,8 @@ class TrackedIssue:
     """What is wrong with the policy's file."""
     is_pending: bool = False
     """The report that was last decided on promises a result."""
+    damage: str | None = None
+    """What is wrong with the repository's history."""
 
     def decide(self) -> Report:
         """Obeys the commands, starts what is due and saves the record. It writes nothing to GitHub."""
@@ -52,7 +54,8 @@ class TrackedIssue:
         issue = self.thread.issue.but(attachments=record.state.attachments)
         published = None if self.policy.project.package else published_package(self.github, repo)
         visit = Visit.read(issue, self.policy, settings.history, repo, record.state.guidance, published)
-        if trouble := self.mistake or (visit.suggestions.is_damaged and visit.suggestions.note):
+        self.damage = visit.suggestions.damage
+        if trouble := self.mistake or self.damage:
             self.host.note_trouble(repo, trouble)
         job = visit.job(settings.limits, settings.as_of)
         if isinstance(job, Job):
@@ -107,10 +110,8 @@ class TrackedIssue:
         if set(known) - set(state.follow_ups):
             state.withdrawn_at = time.time()
         before, text = (state.text, state.attachments), fingerprint(issue.title, issue.body, *issue.follow_ups)
-        if text != state.text:
-            state.text, state.attachments = text, with_attachments(issue).attachments
-        elif refetch:
-            state.attachments = with_attachments(issue).attachments or state.attachments
+        refresh_links(state, issue, was_edited=text != state.text, asked=refetch)
+        state.text = text
         return before != (state.text, state.attachments)
 
     def _take_guidance(self, writers: set[str]) -> bool:

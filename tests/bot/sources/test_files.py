@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from bot.sources.files import MAX_CHARACTERS, read_issues
+from bot.sources.files import MAX_CHARACTERS, read_history, read_issues
 from classifiers.errors import TriageError
 from classifiers.issue import Issue
 
@@ -61,6 +61,26 @@ def test_a_webhook_payload_with_a_null_body(read):
     ]
 
 
+@pytest.mark.parametrize(
+    ("fields", "name"),
+    [({"type": {"name": "Bug"}}, "Bug"), ({"issueType": {"name": "Task"}}, "Task"), ({"type": "issue"}, None)],
+)
+def test_an_issues_type_is_read_as_github_writes_it(read, fields, name):
+    assert read("issue.json", json.dumps({"title": "T"} | fields))[0].type == name
+
+
+def test_labels_lose_their_padding_and_a_time_is_in_utc(read):
+    [issue] = read("issue.json", '{"title": "T", "labels": [" bug "], "created_at": "2026-02-01T01:00:00+05:30"}')
+    assert (issue.labels, issue.created_at.date().isoformat()) == (("bug",), "2026-01-31")
+
+
+def test_a_history_may_be_a_list_or_lines_under_any_name(tmp_path):
+    (path := tmp_path / "history.json").write_text('[\n{"title": "A"},\n{"title": "B"}\n]')
+    listed = list(read_history(path))
+    path.write_text('{"title": "A"}\n{"title": "B"}')
+    assert listed == list(read_history(path)) == [Issue(title="A"), Issue(title="B")]
+
+
 def test_the_output_of_the_gh_command(read):
     posts = [{"author": {"login": "lee"}, "body": "Version?"}, {"author": {"login": "kim"}, "body": "0.8.1"}]
     record = {"title": "T", "body": "B", "author": {"login": "kim"}, "comments": posts}
@@ -74,6 +94,9 @@ def test_the_output_of_the_gh_command(read):
         pytest.param("[1]", "line 2 is not an issue", id="list"),
         pytest.param('{"title": "T", "number": "four"}', "line 2 has a bad `number`", id="number"),
         pytest.param('{"title": "T", "body": 5}', "line 2 has a bad `body`", id="body"),
+        pytest.param('{"title": "T", "created_at": "9999-12-31T00:00:00Z"}', "bad `created_at`, '9999", id="late"),
+        pytest.param('{"title": "T", "created_at": "0001-01-01T00:00:00+02:00"}', "from 1980 to", id="early"),
+        pytest.param('{"title": "T", "created_at": 20260131}', "as 2026-01-31", id="not-seconds"),
         pytest.param("[" * 100_000, "line 2 is not valid JSON", id="deep"),
         pytest.param(json.dumps({"body": "x" * (MAX_CHARACTERS + 1)}), "line 2 is too long", id="long"),
         pytest.param("x" * (17 * MAX_CHARACTERS), "line 2 is too long", id="huge"),
@@ -94,6 +117,7 @@ def test_a_bad_line_is_named_and_the_rest_are_read(read, line, cause):
         ("shot.md", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\1\0", "is binary"),
         ("cut.jsonl.gz", gzip.compress(b'{"title": "A"}\n' * 50, mtime=0)[:30], "damaged or incomplete gzip"),
         ("two.json", b'{"title": "A"}\n{"title": "B"}', "line 2, column 1"),
+        ("list.jsonl", b'[\n  {"title": "A"}\n]', "one JSON list.*end its name in .json"),
         ("push.json", b'{"ref": "main"}', "is not an issue"),
         pytest.param("long.md", b"x" * (MAX_CHARACTERS + 1), "up to 1,000,000 characters", id="long"),
         pytest.param("bomb.md.gz", gzip.compress(b"x" * 20 * MAX_CHARACTERS), "is too long", id="bomb"),
@@ -102,6 +126,10 @@ def test_a_bad_line_is_named_and_the_rest_are_read(read, line, cause):
 def test_a_bad_file_names_its_cause(read, name, content, cause):
     with pytest.raises(TriageError, match=cause):
         read(name, content)
+
+
+def test_a_list_may_be_longer_than_any_one_issue(read):
+    assert read("all.json", json.dumps([{"body": "x" * 3000}] * 3000)) == [Issue(body="x" * 3000)] * 3000
 
 
 def test_a_missing_file_and_a_folder(tmp_path):
