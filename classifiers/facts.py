@@ -65,6 +65,8 @@ class Repro(Model):
 
     origin: Literal["reporter", "maintainer", "model"] = "reporter"
     """Who wrote the script."""
+    quote: str | None = None
+    """The words of the issue that a model's script was held to."""
 
     @property
     def can_run(self) -> bool:

@@ -20,7 +20,7 @@ Task = Literal["replay", "experiment", "bisect", "minimize", "watch", "verify"]
 Each of the others is a replay and then that search."""
 DeviceChoice = Literal["auto", "cpu", "gpu"]
 
-FEATURES: tuple[str, ...] = ("refs", "own-test", "several-gpus", "timing", "source")
+FEATURES: tuple[str, ...] = ("refs", "own-test", "several-gpus", "timing", "source", "draft")
 """What a runner of this release can do and the first release's could not. A name is never dropped or reused."""
 _SET_UP = {"working", "gpu", "device_count", "platform", "machine", "uncertain"}
 
@@ -135,6 +135,7 @@ class Job(Model):
         needed = {
             "refs": self.refs,
             "own-test": self.symptom.script_is_a_test,
+            "draft": self.symptom.claim,
             "timing": self.symptom.slowdown,
             "source": self.proposal or any(ref.is_git for ref in self.refs),
         }

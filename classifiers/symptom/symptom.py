@@ -52,6 +52,22 @@ class Slowdown(Model):
     """The statements that the reporter ran under `%timeit`."""
 
 
+class Claim(Model):
+    """What a model's script is said to show, and what the issue itself gives to check that by."""
+
+    quote: str
+    """Words of the issue."""
+    errors: tuple[Failure, ...] = ()
+    """Those that the quote names."""
+    failures: tuple[Failure, ...] = ()
+    """Those that the whole issue reports."""
+    is_only_about_errors: bool = False
+    expected: tuple[str, ...] = ()
+    """Output that the issue calls right."""
+    names: tuple[str, ...] = ()
+    """What the title and the quote are about, in lower case. The script's check must involve one."""
+
+
 class Symptom(Model):
     """What the reporter says happens, and what should: all that a run is judged against."""
 
@@ -81,6 +97,8 @@ class Symptom(Model):
 
     script_is_a_test: bool = False
     """Someone wrote the script to fail where the bug is, so any failure of its own is the bug."""
+    claim: Claim | None = None
+    """A model wrote it, so its failure must first be shown to be the issue's."""
     own_output: str | None = None
     """What our own run printed as it showed wrong values."""
     contrast: Contrast | None = None

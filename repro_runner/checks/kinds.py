@@ -3,14 +3,16 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 
-from classifiers.failures.comparison import Likeness
+from classifiers.failures.comparison import Likeness, compare_chains
 from classifiers.failures.failure import Failure
 from classifiers.failures.logs import find_warnings
 from classifiers.symptom.symptom import QuotedValue, Symptom
+from repro_runner.checks.artifacts import find_artifact
 from repro_runner.checks.check import Check, ending_failures, judged_as
 from repro_runner.checks.judgement import (
     COST,
     CUT_OUTPUT,
+    FAILED_ASSERTION,
     NOTHING_TO_FIND,
     PASSES,
     UNJUDGED_VALUES,
@@ -29,6 +31,8 @@ def check_for(job: Job) -> Check:
 
 
 def check_of(script: str, symptom: Symptom) -> Check:
+    if symptom.claim:
+        return DraftCheck(script, symptom)
     if symptom.slowdown:
         return CostCheck(script, symptom)
     if symptom.contrast:
@@ -58,6 +62,24 @@ class ErrorCheck(Check):
         named = [failure.name for failure in self.symptom.failures[:1] if not failure.message]
         shown = [warning for warning in find_warnings(execution.stderr) if warning.name in named]
         return self.symptom.but(failure=shown[0]) if shown else self.symptom
+
+
+class DraftCheck(Check):
+    """A model wrote the script. Any failure goes on to the gate, and from then on only that one counts."""
+
+    def _judge_failure(self, execution: Execution, seen: Sequence[Failure]) -> Judgement:
+        known, last = self.symptom.failure, seen[-1]
+        if artifact := find_artifact(last, self.script):
+            return Judgement("unjudged", artifact.summary)
+        is_same = not known or known.kind == "hang" or compare_chains([known], seen) == "same"
+        # A testing helper puts the values in its message. The gate compares those.
+        is_same |= bool(known and known.name == last.name == "AssertionError" and known.function == last.function)
+        if is_same and last.name == "AssertionError" and not last.message:
+            return FAILED_ASSERTION
+        return judged_as("same-failure" if is_same else "unjudged", last)
+
+    def _judge_ending(self, execution: Execution) -> Judgement:
+        return PASSES
 
 
 class CostCheck(Check):

@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from classifiers.drafts.claims import UnfitDraftError
 from classifiers.failures.logs import missing_module
 from repro_runner.checks.judgement import Event
 from repro_runner.context import Context, EnvironmentRun
@@ -11,7 +12,8 @@ from repro_runner.job import Job
 from repro_runner.lab import BuildError, BuiltEnvironment, NoIndexError
 from repro_runner.replay import comparison, other_releases, repeats, slowdown
 from repro_runner.replay.conclusion import conclude
-from repro_runner.replay.default_branch import timed_with_main, try_main, with_main
+from repro_runner.replay.default_branch import Seen, timed_with_main, try_main, with_main
+from repro_runner.replay.drafts import Gate, refused
 from repro_runner.replay.evidence import Evidence
 from repro_runner.replay.hardware import find_mismatch, other_card
 from repro_runner.replay.repairs import lacks_a_name, on_several_devices, repaired_jobs
@@ -69,9 +71,9 @@ def _replay_script(context: Context, original: Job) -> Start | Result:
         if context.check.symptom.slowdown and evidence.reported and first.judgement.event is Event.COST:
             timed = timed_with_main(context, evidence, first)
             return replace(timed, result=with_script(timed.result, context.job, original))
-        _go_further(context, evidence)
-        seen = try_main(context, evidence)
-        other_releases.try_git_refs(context, evidence)
+        seen = _go_further(context, evidence)
+    except UnfitDraftError as why:
+        return refused(why, evidence)
     except (BuildError, NoIndexError) as error:
         if context.job.is_fragment:
             return not_run(FRAGMENT)
@@ -127,13 +129,21 @@ def _reaches_the_project(job: Job, built: BuiltEnvironment) -> bool:
     )
 
 
-def _go_further(context: Context, evidence: Evidence) -> None:
+def _go_further(context: Context, evidence: Evidence) -> Seen | None:
+    """Raises UnfitDraftError."""
     if not context.job.proposal:
         _find_the_failure(context, evidence)
     elif evidence.reported:
         _look_closer(context, evidence, evidence.reported)
+    gate = Gate(context, context.check.script)
+    match = gate.admit(evidence) if context.job.symptom.claim else None
     if evidence.reported:
         settle(context, evidence, evidence.reported)
+    seen = try_main(context, evidence)
+    if match:
+        gate.confirm(match, evidence, seen)
+    other_releases.try_git_refs(context, evidence)
+    return seen
 
 
 def _look_closer(context: Context, evidence: Evidence, reported: EnvironmentRun) -> None:

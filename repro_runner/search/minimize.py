@@ -1,7 +1,12 @@
 """Shrinks the script in the sandbox, and confirms the result in a fresh process."""
 
+import ast
 from collections import Counter
+from contextlib import suppress
 
+from classifiers.drafts.claims import UnfitDraftError
+from repro_runner.checks.draft.matching import Match
+from repro_runner.replay.drafts import Gate
 from repro_runner.checks.kinds import ValueCheck
 from repro_runner.checks.values.printed import VALUE
 from repro_runner.lab import Execution, WarmRun
@@ -18,20 +23,23 @@ def minimize(start: Start) -> Result:
     context, symptom = start.context, start.context.check.symptom
     if symptom.is_a_hang and not start.passing:
         return start.ended((), "A hang is minimised only once a release is known to finish: any endless loop would do.")
+    own_check = _own_check(start, context.check.script)
     with context.lab.warm(start.built, context.request()) as run_warm:
-        steps = shrink(context.check.script, _Oracle(start, run_warm).still_fails, keep_values=symptom.wrong_values)
+        oracle = _Oracle(start, run_warm, ast.unparse(own_check.statement) if own_check else "")
+        steps = shrink(context.check.script, oracle.still_fails, keep_values=symptom.wrong_values or bool(own_check))
     notes = ["Time ran out before the minimising was done."] if context.is_out_of_time else []
     if not steps:
         return start.ended((), *notes or ["No shorter script fails in the same way."])
-    script, runs = _last_confirmed(start, steps)
+    script, runs = _last_confirmed(start, steps, own_check)
     if script is None:
         notes.append("No shorter script held up in a fresh process.")
     return start.ended(runs, *notes, minimized=script)
 
 
 class _Oracle:
-    def __init__(self, start: Start, run_warm: WarmRun) -> None:
-        self._context = start.context
+    def __init__(self, start: Start, run_warm: WarmRun, kept: str) -> None:
+        """`kept` is a statement that must stay."""
+        self._context, self._kept = start.context, kept
         self._run_warm = run_warm
         self._tried = 0
         run, limit = start.run, start.context.job.limits.run_seconds
@@ -41,6 +49,8 @@ class _Oracle:
         self._comparison = self._comparing_lines() if isinstance(start.context.check, ValueCheck) else Counter()
 
     def still_fails(self, script: str) -> bool:
+        if self._kept and not any(ast.unparse(node) == self._kept for node in ast.walk(ast.parse(script))):
+            return False
         self._tried += 1
         self._context.progress(f"Minimising: candidate {self._tried}, {len(script.splitlines())} lines")
         check = self._context.check.of_script(script)
@@ -76,7 +86,7 @@ def _shows(line: str, quoted: str) -> bool:
     return bool(values) and any(VALUE.findall(part) == values for part in (quoted, *quoted.splitlines()))
 
 
-def _last_confirmed(start: Start, steps: list[str]) -> tuple[str | None, list[Run]]:
+def _last_confirmed(start: Start, steps: list[str], own_check: Match | None) -> tuple[str | None, list[Run]]:
     """The smallest step that fails in a fresh process and, if the bug is fixed, passes on the latest release.
 
     A cut can turn a bug into a misuse that every release rightly refuses. Later steps then stay that way, so halving
@@ -85,7 +95,7 @@ def _last_confirmed(start: Start, steps: list[str]) -> tuple[str | None, list[Ru
     best: tuple[str | None, list[Run]] = None, []
     low, high, position = 0, len(steps), len(steps) - 1
     while low < high:
-        if runs := _confirm(start, steps[position]):
+        if runs := _confirm(start, steps[position], own_check):
             best, low = (steps[position], runs), position + 1
         else:
             high = position
@@ -93,7 +103,17 @@ def _last_confirmed(start: Start, steps: list[str]) -> tuple[str | None, list[Ru
     return best
 
 
-def _confirm(start: Start, script: str) -> list[Run]:
+def _own_check(start: Start, script: str) -> Match | None:
+    """The check of a draft's own that fails. Any assertion can be made to fail, so it must stay as it is."""
+    with suppress(UnfitDraftError):
+        match = Gate(start.context, script).match_on(start.built) if start.context.job.symptom.claim else None
+        return match if match and match.values is not None else None
+    return None
+
+
+def _confirm(start: Start, script: str, own_check: Match | None) -> list[Run]:
+    if own_check and not ((shrunk := _own_check(start, script)) and shrunk.values == own_check.values):
+        return []
     runs = []
     for built, outcome in ((start.built, "same-failure"), (start.passing, "passed")):
         if built:

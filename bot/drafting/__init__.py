@@ -1,0 +1,1 @@
+"""Asks a model for a script where an issue has no usable one."""
