@@ -63,7 +63,9 @@ def find_numbers(packages: Packages, text: str, position: int, claimed: set[int]
 
 
 def _name(packages: Packages, number: Number, text: str) -> None:
-    words = list(_WORD.finditer(text, max(0, number.start - _LOOK_BACK), number.start))
+    # A form's blanked instructions can be longer than the whole reach.
+    reach = _LOOK_BACK + text.count("\0", max(0, number.start - 2 * _LOOK_BACK), number.start)
+    words = list(_WORD.finditer(text, max(0, number.start - reach), number.start))
     number.names_start = number.start - (text[number.start - 1 : number.start] == "v")
     # "cuda/12.6" as a module, ('NumPy', '2.0') as a tuple, and "v.0.4".
     if words and (
