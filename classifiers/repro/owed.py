@@ -52,7 +52,7 @@ def _may_be_a_librarys(name: str) -> bool:
 
 def _decorators(tree: ast.Module) -> set[str]:
     decorators = (each for node in ast.walk(tree) for each in getattr(node, "decorator_list", ()))
-    return {ast.unparse(each).partition("(")[0] for each in decorators}
+    return {re.split(r"[.(]", ast.unparse(each))[0] for each in decorators}
 
 
 def _settings(tree: ast.Module) -> set[str]:

@@ -143,6 +143,7 @@ def test_nothing_is_asked_for_that_the_issue_holds_or_on_a_guess(title, body):
         ("def fold(self, rows):\n    return jax.numpy.ones(rows)", None),
         ("# table = jax.numpy.ones(3)\nprint(table.sum())", None),
         ("@traced\ndef fold(): pass\nprint(fold())", None),
+        ("@tracing.quietly()\ndef fold(): pass\nprint(fold())", None),
         ("import pytest\n@pytest.mark.parametrize('n', [1, 2])\ndef test_fold(n):\n    jax.numpy.ones(n)", None),
         ("def check_folds(model):\n    jax.jit(model)()", None),
     ],
