@@ -35,7 +35,7 @@ docs: .venv/installed
 # Moves every pin to its newest release.
 constraints: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.11 --no-header --no-annotate \
-		--group dev --extra encoder pyproject.toml --output-file constraints.txt
+		--group dev --extra draft --extra encoder pyproject.toml --output-file constraints.txt
 
 $(BIN)/uv:
 	@PYTHON=$(PYTHON) scripts/install-tools venv
@@ -48,5 +48,5 @@ $(BIN)/uv:
 
 .venv/installed-dev: .venv/installed
 	$(BIN)/uv pip install --quiet --python .venv --compile-bytecode --constraint constraints.txt \
-		--group dev --editable '.[encoder]'
+		--group dev --editable '.[draft,encoder]'
 	@touch $@

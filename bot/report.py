@@ -20,6 +20,13 @@ class Label(Model):
     reason: str
     learned: bool = False
     """From the repository's history, and so the repository's own label rather than one of ours."""
+    drafted: bool = False
+    """It rests on a model's script."""
+
+    @property
+    def is_offered(self) -> bool:
+        """The comment names it, and `/triage accept` takes it."""
+        return self.action == "suggest" and (self.learned or self.drafted)
 
 
 class Report(Model):

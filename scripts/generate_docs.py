@@ -11,6 +11,7 @@ from pydantic.fields import FieldInfo
 
 from bot.action.settings import ActionSettings
 from bot.app.settings import ServiceSettings
+from bot.drafting.settings import ModelSettings
 from bot.history.encoder import EncoderSettings
 from bot.policy.model import Policy
 from bot.runner.settings import RunnerProcessSettings
@@ -86,6 +87,7 @@ def generated_files() -> dict[Path, str]:
         "policy": policy(),
         "common-settings": settings(Settings, EncoderSettings),
         "server-settings": settings(ServiceSettings),
+        "model-settings": settings(ModelSettings),
         "action-settings": settings(ActionSettings),
         "lab-settings": settings(RunnerSettings),
         "runner-settings": settings(RunnerProcessSettings),

@@ -24,6 +24,8 @@ _MOST_USES = 100
 
 
 class ActionHost:
+    model = None  # A workflow keeps no script between its runs, and its key would be on the runner.
+
     def __init__(self, github: GitHub, event: Event, thread: Thread, policy: Policy, given: ActionSettings) -> None:
         self._github, self._event, self._thread, self._policy, self._given = github, event, thread, policy, given
         limits, key = load_settings(RunnerSettings).limits, source_key(github, event.repository.id)

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from bot.app.events import key_of
+from bot.app.questions import StoredQuestions
 from bot.app.services import Services
 from bot.app.store import IssueRecord
 from bot.github.client import GitHub
@@ -42,6 +43,8 @@ class AppHost:
         given, key = services.settings, source_key(github, record.issue_id.repository)
         self.settings = VisitSettings(given.run_for, services.limits, given.as_of, key, history=given.home)
         self.jobs = QueuedJobs(services.queue, record.issue_id.key)
+        model, name = services.model, str(record.ref)
+        self.model = StoredQuestions(services, record.issue_id, name, model.model_attempts) if model else None
 
     def save(self) -> None:
         if not self._services.store.save(self._record):

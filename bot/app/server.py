@@ -28,6 +28,7 @@ from bot.app.webhook import MAX_BODY_BYTES, webhook_routes
 from bot.app.worker import perform
 from bot.app.workflows import Workflows
 from bot.database.engine import open_database, sole_use
+from bot.drafting.settings import offered_model
 from bot.github.app import GitHubApp
 from bot.operator.pages import operator_routes
 from bot.run_queue.local import work_locally
@@ -48,7 +49,7 @@ _STOP_SECONDS = 10
 def serve(settings: ServiceSettings, host: str, port: int, with_runner: bool) -> None:
     credentials = app_credentials(settings)
     app = GitHubApp(credentials.api_url, credentials.app_id, credentials.private_key)
-    limits = load_settings(RunnerSettings).limits
+    limits, model = load_settings(RunnerSettings).limits, offered_model()
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(host, port))
         engine = open_database(settings.home, settings.database_url)
@@ -57,7 +58,8 @@ def serve(settings: ServiceSettings, host: str, port: int, with_runner: bool) ->
                 sole_use(str(engine.url.database), "Several servers need PostgreSQL: set TRIAGE_DATABASE_URL.")
             )
         operator_token = settings.operator_token.get_secret_value() if settings.operator_token else ""
-        start_logging(settings.log_level, [credentials.webhook_secret, operator_token, engine.url.password or ""])
+        secrets = [credentials.webhook_secret, operator_token, engine.url.password or "", model.key if model else ""]
+        start_logging(settings.log_level, secrets)
 
         workflows = Workflows(engine)
         pacer = Pacer(engine, settings.write_interval_seconds)
@@ -66,7 +68,7 @@ def serve(settings: ServiceSettings, host: str, port: int, with_runner: bool) ->
         mirrors = Mirrors(settings.home / "cache" / "app-mirrors", settings.source_mb, app, engine, pacer)
         store, transfers = IssueStore(engine), Transfers(mirrors.open)
         services = Services(
-            settings, limits, app, engine, workflows, inbox, turns, store, pacer, queue, mirrors, transfers
+            settings, limits, app, engine, workflows, inbox, turns, store, pacer, queue, mirrors, transfers, model
         )
         scheduler = Scheduler(services)
         scheduler.begin()

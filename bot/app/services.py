@@ -11,6 +11,7 @@ from bot.app.settings import ServiceSettings
 from bot.app.store import IssueStore
 from bot.app.turns import Turns
 from bot.app.workflows import Workflows
+from bot.drafting.settings import ModelSettings
 from bot.github.app import GitHubApp
 from bot.run_queue.queue import RunQueue
 from bot.run_queue.transfers import Transfers
@@ -32,3 +33,4 @@ class Services:
     queue: RunQueue
     mirrors: Mirrors
     transfers: Transfers
+    model: ModelSettings | None

@@ -18,14 +18,16 @@ from bot.triage.pull_visit import TrackedPull, read_claimed_issue
 def visit_issue(services: Services, github: GitHub, record: IssueRecord) -> None:
     thread = _read(services, github, record)
     loaded = fetch_policy(github, thread.ref.repo)
-    tracked = TrackedIssue(AppHost(services, github, record), github, record, thread, loaded.policy, loaded.mistake)
+    host = AppHost(services, github, record)
+    tracked = TrackedIssue(host, github, record, thread, loaded.policy, loaded.mistake)
     report = tracked.decide()
     if tracked.damage:
         mend(services, record.issue_id.installation, record.issue_id.repository, thread.ref.repo, tracked.damage)
     tracked.acknowledge()
     tracked.write(report)
     if record.is_open and not record.state.ignored:
-        record.revisit_at = record.state.links_due_at
+        retries = (record.state.links_due_at, host.model.retry_at if host.model else None)
+        record.revisit_at = min(filter(None, retries), default=None)
 
 
 def _follow_renaming(services: Services, github: GitHub, record: IssueRecord) -> None:

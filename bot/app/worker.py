@@ -10,6 +10,7 @@ from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from bot.app.events import ids_of, key_of
 from bot.app.host import IssueGoneError
+from bot.app.questions import put_to_the_model
 from bot.app.services import Services
 from bot.app.store import IssueRecord
 from bot.app.tasks import training
@@ -86,6 +87,7 @@ def _train(services: Services, key: str) -> None:
 _TASKS: dict[str, Callable[[Services, str], None]] = {
     "visit": _visit,
     "forget": forget,
+    "draft": put_to_the_model,
     "index": training.index,
     "train": _train,
     "unlearn": training.unlearn,

@@ -10,12 +10,12 @@ from typing import Literal
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions, error
 from sqlalchemy import Connection, Engine
 
-Lane = Literal["issues", "index", "chores", "history"]
+Lane = Literal["issues", "index", "chores", "history", "drafts"]
 
 _APPLICATION = "gpu-triage"
 # DBOS's default changes with every edit and every upgrade of DBOS, which would strand whatever is queued.
 _VERSION = "1"
-_POLL_SECONDS: dict[Lane, float] = {"issues": 0.25, "index": 1, "chores": 1, "history": 1}
+_POLL_SECONDS: dict[Lane, float] = {"issues": 0.25, "index": 1, "chores": 1, "history": 1, "drafts": 1}
 _FINISHED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 _DELETE_BATCH = 200
 _STOP_SECONDS = 5
@@ -67,7 +67,7 @@ class Workflows:
         self._scheduled = scheduled
 
         DBOS.launch()
-        widths: dict[Lane, int] = {"issues": workers, "index": 1, "chores": 2, "history": 1}
+        widths: dict[Lane, int] = {"issues": workers, "index": 1, "chores": 2, "history": 1, "drafts": 2}
         for lane, width in widths.items():
             DBOS.register_queue(
                 lane, worker_concurrency=width, partition_concurrency=1, polling_interval_sec=_POLL_SECONDS[lane]

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 from bot.backlog.groups import group_of
@@ -93,18 +94,25 @@ class Scheduler:
                 for _ in self._run_each(self._spool.waiting(alone=alone), most, pool, free):
                     self.tally.ran += 1
                     on_run(self.tally)
+            # One at a time, since a local model has one GPU, and a draft may need it too.
+            for position, saved, ordinary in self._spool.undecided():
+                with self._surviving(position, saved):
+                    found = self._triage.read(saved, self._listing.tracker)
+                    if drafted := self._triage.drafted(found, ordinary, partial(self._run_draft, free)):
+                        self._record(position, saved, *drafted)
+                self.tally.ran += 1
+                on_run(self.tally)
         finally:
             self._stopped.set()
             pool.shutdown(wait=False)
 
     def _admit(self, position: int, saved: SavedIssue) -> None:
         found = self._triage.read(saved, self._listing.tracker)
-        job, key = self._triage.whole_job(found), None
+        job = self._triage.whole_job(found)
         if isinstance(job, Result):
             self._record(position, saved, found, job)
             return
-        with suppress(NoIndexError, OSError):
-            key = self._kept.key(job)
+        key = self._key(job)
         if key and not self._fresh and (result := self._kept.find(key)):
             self._record(position, saved, found, result)
             self.tally.kept += 1
@@ -152,6 +160,23 @@ class Scheduler:
             fault = _described(error)
             return Result(verdict="inconclusive", reason=f"The replay broke off. {fault}"), fault
 
+    def _run_draft(self, free: threading.Semaphore, found: Found, job: Job) -> Result:
+        """Raises MachineError."""
+        key = self._key(job)
+        if key and not self._fresh and (result := self._kept.find(key)):
+            return result
+        result, fault = self._execute(job, free)
+        if fault:
+            raise MachineError(fault)
+        if key:
+            self._kept.keep(key, job, result)
+        return result
+
+    def _key(self, job: Job) -> str | None:
+        with suppress(NoIndexError, OSError):
+            return self._kept.key(job)
+        return None
+
     def _finish(self, waiting: Waiting, found: Found, job: Job, result: Result, fault: str | None) -> None:
         self.tally.faults += bool(fault)
         if waiting.key and not fault:
@@ -170,6 +195,9 @@ class Scheduler:
         self.tally.without_history |= bool(report.history_note) and not (report.similar or report.label_scores)
         report, hardware = report.but(group=group_of(report, mismatch)), mismatch.theirs if mismatch else None
         self._spool.add(Entry(position=position, saved=saved, report=report, hardware=hardware, fault=fault))
+        if self._triage.drafts and not fault and found.visit.wants_a_draft(result):
+            self._spool.set_aside(position, saved, result)
+            self.tally.queued += 1
 
     def _check_stopped(self, step: str) -> None:
         if self._stopped.is_set():

@@ -8,6 +8,7 @@ from bot.backlog.groups import GROUPS
 from bot.report import Group, Report
 from bot.sources import SavedIssue
 from classifiers.model import Model
+from repro_runner.result import Result
 
 _CACHE_KB = 256
 
@@ -42,6 +43,7 @@ class Spool:
             PRAGMA journal_mode = OFF;
             CREATE TABLE waiting (position INTEGER PRIMARY KEY, alone, environment, key, saved);
             CREATE INDEX by_turn ON waiting (alone, environment);
+            CREATE TABLE undecided (position INTEGER PRIMARY KEY, saved, result);
             CREATE TABLE entries (position INTEGER PRIMARY KEY, "group", entry);
             CREATE INDEX by_group ON entries ("group");
         """)
@@ -56,9 +58,18 @@ class Spool:
         for position, saved, key in self._db.execute(query, [alone]):
             yield Waiting(position, SavedIssue.model_validate_json(saved), key)
 
+    def set_aside(self, position: int, saved: SavedIssue, result: Result) -> None:
+        row = (position, saved.model_dump_json(), result.model_dump_json())
+        self._db.execute("INSERT INTO undecided VALUES (?, ?, ?)", row)
+
+    def undecided(self) -> Iterator[tuple[int, SavedIssue, Result]]:
+        for position, saved, result in self._db.execute("SELECT * FROM undecided ORDER BY position"):
+            yield position, SavedIssue.model_validate_json(saved), Result.model_validate_json(result)
+
     def add(self, entry: Entry) -> None:
+        """In place of any earlier one for its position."""
         row = (entry.position, entry.report.group, entry.model_dump_json())
-        self._db.execute("INSERT INTO entries VALUES (?, ?, ?)", row)
+        self._db.execute("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", row)
 
     def entries(self, group: Group | None = None) -> Iterator[Entry]:
         """In the listing's order."""

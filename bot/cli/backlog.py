@@ -13,6 +13,7 @@ from bot.cli.replay import (
     CHECKOUT,
     ConfigOption,
     DeviceOption,
+    DraftOption,
     JsonOption,
     NoRunOption,
     PackageOption,
@@ -23,6 +24,7 @@ from bot.cli.replay import (
     check_revisions,
     guidance_from,
     open_checkout,
+    open_drafts,
 )
 from bot.cli.streams import print_json
 from bot.triage.local import LocalTriage
@@ -73,6 +75,7 @@ def backlog(
     ref: RefOption = None,
     checkout: Annotated[Path | None, CHECKOUT] = None,
     releases_only: ReleasesOnlyOption = False,
+    draft: DraftOption = False,
 ) -> None:
     """Replay every open issue, and sort them by what to do next."""
     from bot.backlog.listing import open_listing
@@ -89,7 +92,10 @@ def backlog(
     task: Task | None = None if no_run else "bisect" if bisect else "experiment"
     guidance, repository = guidance_from(package, script, ref), open_checkout(checkout) if checkout else None
     with closing(ProgressLine(quiet_when_piped=False)) as progress, closing(Spool()) as spool:
-        triage = LocalTriage(progress, task, device, repo, config, bool(choice), guidance, repository, releases_only)
+        drafts = open_drafts(progress, no_run, asks_again=fresh) if draft else None
+        triage = LocalTriage(
+            progress, task, device, repo, config, bool(choice), guidance, repository, releases_only, drafts=drafts
+        )
         listing, complaints = open_listing(source, triage, wanted), Complaints(progress)
         if choice and listing.tracker.policy.mode == "dry-run":
             raise TriageError("--post cannot write while the policy's `mode` is `dry-run`.")

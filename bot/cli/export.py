@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bot.cli.progress import ProgressLine
-from bot.cli.replay import DeviceOption, PackageOption, Source, guidance_from
+from bot.cli.replay import DeviceOption, DraftOption, PackageOption, Source, guidance_from, open_drafts
 from bot.cli.streams import escaped
-from bot.triage.local import LocalTriage
+from bot.triage.local import Found, LocalTriage
 from classifiers.errors import TriageError
+from repro_runner.job import Job
 from repro_runner.result import Result
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ def export(
     script_file: Annotated[
         Path | None, typer.Option("--script", metavar="FILE", help="A script in place of the issue's.")
     ] = None,
+    draft: DraftOption = False,
 ) -> None:
     """Replay, then write the repro with pinned versions, or as a test. A compiler bug also gets its HLO."""
     from repro_runner.export.files import regression_test, standalone_script
@@ -43,7 +45,8 @@ def export(
         _check_writable(output)
         _check_writable(_hlo_path(output))
     with closing(ProgressLine(quiet_when_piped=True)) as progress:
-        start = _reproduce(LocalTriage(progress, device=device, guidance=guidance_from(package, script_file)), source)
+        guidance, drafts = guidance_from(package, script_file), open_drafts(progress) if draft else None
+        start = _reproduce(LocalTriage(progress, device=device, guidance=guidance, drafts=drafts), source)
         script = (minimize(start).minimized if shrink else None) or start.context.check.script
         text = regression_test(tested_case(start, script)) if as_test else standalone_script(plain_case(start, script))
         hlo = dump_hlo(start, script) if output and is_compiler_bug(start) else None
@@ -66,12 +69,21 @@ def _reproduce(replay: LocalTriage, source: str) -> "Start":
         raise found
     if more:
         raise TriageError(f"{source} holds several issues, and export takes one")
+    starts: list[Start] = []
+
+    def run(_: Found, job: Job) -> Result:
+        reached = reach_verdict(Context(job, replay.lab, replay.progress))
+        if isinstance(reached, Result):
+            return reached
+        starts.append(reached)
+        return reached.result
+
     job = replay.job(found.visit)
-    start = job if isinstance(job, Result) else reach_verdict(Context(job, replay.lab, replay.progress))
-    if isinstance(start, Result) or start.result.verdict not in ("reproduced", "fixed"):
-        result = start if isinstance(start, Result) else start.result
+    result = job if isinstance(job, Result) else run(found, job)
+    _, result = replay.drafted(found, result, run) or (found, result)
+    if result.verdict not in ("reproduced", "fixed"):
         raise TriageError(f"Only a failure that reproduces can be exported. {result.reason}")
-    return start
+    return next(start for start in starts if start.result is result)
 
 
 def _hlo_path(output: Path) -> Path:

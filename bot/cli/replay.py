@@ -20,6 +20,7 @@ from repro_runner.job import DeviceChoice, Task
 
 if TYPE_CHECKING:
     from bot.cli.posting import Poster
+    from bot.drafting.local import LocalDrafts
     from bot.triage.checkout import LocalCheckout
 
 app = typer.Typer()
@@ -50,6 +51,20 @@ RefOption = Annotated[
 ReleasesOnlyOption = Annotated[
     bool, typer.Option("--releases-only", help="Do not fetch and build the repository of an issue on GitHub.")
 ]
+DraftOption = Annotated[
+    bool, typer.Option("--draft", help="Where the issue cannot be decided, have TRIAGE_MODEL draft a script.")
+]
+
+
+def open_drafts(progress: ProgressLine, no_run: bool = False, *, asks_again: bool = True) -> "LocalDrafts":
+    from bot.drafting.local import LocalDrafts
+    from bot.drafting.settings import offered_model
+
+    if no_run:
+        raise TriageError("--draft has a script checked by its runs, and --no-run runs nothing")
+    if not (settings := offered_model()):
+        raise TriageError("--draft needs a model: set TRIAGE_MODEL and TRIAGE_MODEL_URL")
+    return LocalDrafts(settings, progress, progress.say, asks_again)
 
 
 def open_checkout(path: Path) -> "LocalCheckout":
@@ -100,12 +115,15 @@ def _command(task: Task) -> Callable[..., None]:
         ref: RefOption = None,
         checkout: Annotated[Path | None, CHECKOUT] = None,
         releases_only: ReleasesOnlyOption = False,
+        draft: DraftOption = False,
     ) -> None:
         check_revisions(no_run, ref, checkout, releases_only)
         guidance, repository = guidance_from(package, script, ref), open_checkout(checkout) if checkout else None
         with closing(ProgressLine(quiet_when_piped=as_json)) as progress:
-            chosen = None if no_run else task
-            replay = LocalTriage(progress, chosen, device, repo, config, post, guidance, repository, releases_only)
+            chosen, drafts = None if no_run else task, open_drafts(progress, no_run) if draft else None
+            replay = LocalTriage(
+                progress, chosen, device, repo, config, post, guidance, repository, releases_only, drafts=drafts
+            )
             report_each(replay, sources, progress, as_json)
 
     return command

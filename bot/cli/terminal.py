@@ -94,6 +94,8 @@ def _read(report: Report) -> Iterator[Row]:
         yield "Conflicts", "\n  ".join(filter(None, [f"{conflict.problem} {conflict.fix}", conflict.command]))
     details = [*repro.repairs, *(f"needs {missing}" for missing in repro.missing), *repro.links]
     yield "Script", repro.status + (f": {'; '.join(details)}" if details else "")
+    if repro.quote and repro.code:
+        yield "Draft", f'for "{repro.quote}"\n{repro.code.rstrip()}'
 
 
 def _proposed(report: Report) -> Iterator[Row]:

@@ -11,12 +11,14 @@ from bot.cli.replay import (
     CHECKOUT,
     ConfigOption,
     DeviceOption,
+    DraftOption,
     JsonOption,
     PackageOption,
     ScriptOption,
     Source,
     guidance_from,
     open_checkout,
+    open_drafts,
     report_each,
 )
 from bot.triage.local import LocalTriage
@@ -37,6 +39,7 @@ def verify(
     config: ConfigOption = None,
     package: PackageOption = None,
     script: ScriptOption = None,
+    draft: DraftOption = False,
 ) -> None:
     """Run an issue's repro on two commits, and say whether the second fixes it."""
     repository = open_checkout(checkout)
@@ -45,7 +48,15 @@ def verify(
         raise TriageError(f"--base and --head are the same commit, {proposal.base[:7]}. Commit the fix first.")
     guidance = guidance_from(package, script)
     with closing(ProgressLine(quiet_when_piped=as_json)) as progress:
+        drafts = open_drafts(progress) if draft else None
         local = LocalTriage(
-            progress, "verify", device, config=config, guidance=guidance, checkout=repository, proposal=proposal
+            progress,
+            "verify",
+            device,
+            config=config,
+            guidance=guidance,
+            checkout=repository,
+            proposal=proposal,
+            drafts=drafts,
         )
         report_each(local, [source], progress, as_json)

@@ -16,13 +16,14 @@ from repro_runner.search.changes import changes_url
 _FEW = 3
 _SOME = 10
 _SCRIPT_CHARACTERS = 10_000
+_SCRIPT_TITLES = {"reporter": "Script", "maintainer": "The maintainer's script", "model": "The model's script"}
 
 
 def render_comment(
     report: Report, *, present_labels: Collection[str], waiting: bool, commands: bool, asked: bool = False
 ) -> str:
     """The comment's Markdown, or nothing when there is nothing useful to say."""
-    suggested = [label for label in report.labels if _is_offered(label) and label.name not in present_labels]
+    suggested = [label for label in report.labels if label.is_offered and label.name not in present_labels]
     others = [*_conflicts(report), *_asks(report), *_similar(report), *_suggested(suggested)]
     findings = [*_diagnosis(report), *others]
     if report.fix:
@@ -49,10 +50,6 @@ def _is_news(report: Report) -> bool:
 def _is_worth_asking(report: Report) -> bool:
     """By itself, a question is worth a notification only for a script, which no version can make up for."""
     return any(ask.topic == "repro" for ask in report.asks)
-
-
-def _is_offered(label: Label) -> bool:
-    return label.learned and label.action == "suggest"
 
 
 def _evidence(report: Report) -> Iterator[str]:
@@ -158,11 +155,12 @@ def _script_fold(report: Report) -> Iterator[str]:
     repro = report.repro
     if repro.can_run and repro.code:
         count = len(repro.repairs)
-        title = ("The maintainer's script" if repro.origin == "maintainer" else "Script") + (
+        title = _SCRIPT_TITLES[repro.origin] + (
             "" if not count else ", with one repair" if count == 1 else f", with {count} repairs"
         )
         variables = " ".join(f"{name}={value}" for name, value in repro.variables.items())
-        parts = [_bullets(repro.repairs), variables and f"Run with {code(variables)}."]
+        held_to = repro.quote and f"Its failure was checked against these words: {code(repro.quote, 500)}"
+        parts = [held_to, _bullets(repro.repairs), variables and f"Run with {code(variables)}."]
         yield _fold(title, "\n\n".join([*filter(None, parts), block(repro.code, "python", _SCRIPT_CHARACTERS)]))
 
 

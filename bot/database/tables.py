@@ -175,6 +175,26 @@ failures = Table(
     Column("failed_at", Double, nullable=False),
 )
 
+model_questions = Table(
+    "model_questions",
+    metadata,
+    Column("subject", Text, primary_key=True),
+    Column("key", Text, nullable=False),  # tells it from the earlier questions
+    Column("name", Text, nullable=False),
+    Column("messages", Text, nullable=False),  # as JSON
+    Column("asked_at", Double, nullable=False),
+    Column("answer", Text),  # a Draft as JSON
+    Column("faults", Integer, nullable=False),
+    Column("retry_at", Double),  # set after a fault, until a visit asks again
+)
+
+model_spending = Table(
+    "model_spending",
+    metadata,
+    Column("day", Text, primary_key=True),
+    Column("tokens", BigInteger, nullable=False),
+)
+
 servers = Table(
     "servers",
     metadata,

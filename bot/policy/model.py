@@ -44,6 +44,9 @@ class RunPolicy(Section):
     )
     bisect: bool = Field(False, description="Bisect after every reproduction.")
     watch: bool = Field(True, description="Re-run open, reproduced issues when a new release appears.")
+    draft: bool = Field(
+        False, description="Send undecided bug reports to the App's model, if it has one, for a script to check."
+    )
     limits: RunLimits = Field(RunLimits(), description="Limits of a run. They can only lower the operator's.")
 
 

@@ -1,16 +1,18 @@
 """All that differs between the App and the Action: where an issue's state lives, and how its jobs get run."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 from typing import Protocol
 
+from bot.drafting.prompt import Message
 from bot.github.models import Permissions, Thread
 from bot.policy.model import Who
 from bot.triage.commands import Command
 from bot.triage.state import IssueState
 from bot.triage.status import RunStatus
+from classifiers.drafts.claims import Draft
 from repro_runner.job import Job, Limits
 
 
@@ -52,6 +54,20 @@ class Jobs(Protocol):
         """Cancels the pending jobs of all other digests."""
 
 
+class Questions(Protocol):
+    """One record's questions to the model. An answer brings another visit."""
+
+    @property
+    def most_attempts(self) -> int: ...
+
+    def ask(self, key: str, messages: Sequence[Message]) -> None:
+        """In place of any other question. Asking again under the same key costs nothing."""
+
+    def answer_to(self, key: str) -> Draft | None: ...
+
+    def withdraw(self) -> None: ...
+
+
 class Host(Protocol):
     """Serves one record."""
 
@@ -60,6 +76,9 @@ class Host(Protocol):
 
     @property
     def jobs(self) -> Jobs: ...
+
+    @property
+    def model(self) -> Questions | None: ...
 
     def save(self) -> None: ...
 

@@ -18,7 +18,9 @@ from bot.report import Report
 from bot.triage import approval
 from bot.triage.arguments import guided_by
 from bot.triage.commands import Command, fingerprint
+from bot.triage.drafts import TrackedDrafts, with_accepted_draft
 from bot.triage.host import Host, Record
+from bot.triage.labels import verdict_labels
 from bot.triage.links import refresh_links
 from bot.triage.publishing import labels_to_apply, note_in_history, publish
 from bot.triage.results import merge_results
@@ -29,6 +31,7 @@ from repro_runner.job import Job, Task
 from repro_runner.result import Result, not_run
 
 _NEEDS_APPROVAL = "A maintainer can have this script run with `/triage run`."
+_NO_MODEL = "The policy sets `run.draft`, but only an App whose operator has set TRIAGE_MODEL makes drafts."
 _SHOWN_SUGGESTIONS = 3
 
 
@@ -53,25 +56,31 @@ class TrackedIssue:
         was_edited = self._refresh(refetch=bool(writers)) | self._take_guidance(writers)
         issue = self.thread.issue.but(attachments=record.state.attachments)
         published = None if self.policy.project.package else published_package(self.github, repo)
-        visit = Visit.read(issue, self.policy, settings.history, repo, record.state.guidance, published)
-        self.damage = visit.suggestions.damage
-        if trouble := self.mistake or self.damage:
+        ordinary = Visit.read(issue, self.policy, settings.history, repo, record.state.guidance, published)
+        self.damage = ordinary.suggestions.damage
+        has_no_model = self.policy.run.draft and not self.host.model
+        if trouble := self.mistake or self.damage or (_NO_MODEL if has_no_model else None):
             self.host.note_trouble(repo, trouble)
-        job = visit.job(settings.limits, settings.as_of)
-        if isinstance(job, Job):
-            job = job.but(source=visit.source(settings.source_key, repo))
+        drafts = TrackedDrafts(self.host, record, ordinary, self._job)
+        was_edited |= drafts.drop_if_stale(was_edited)
+        drafts.take_what_has_come()
+        visit = with_accepted_draft(ordinary, record.state)
+        job = self._job(visit)
         self._drop_stale_work(job, was_edited)
-        self._obey_commands(writers, job)
+        self._obey_commands(writers, job, drafts)
+        is_active = record.engaged and record.is_open and not (self.thread.remote.locked or record.state.ignored)
         if record.state.ignored:
             self._cancel()
         elif isinstance(job, Job) and self.policy.run.who != "nobody":
             self._start_deferred(job)
-            if record.engaged and record.is_open and not self.thread.remote.locked:
+            if is_active:
                 self._start_what_is_due(job)
         status = self._status()
         result = merge_results(status.results, record.state.tasks)
         waiting = [f"{TASK_NAMES[task]} follows it." for task in record.state.deferred if status.sentence]
-        report = self._report(visit, job, result, " ".join([status.sentence, *waiting]))
+        final = job if isinstance(job, Result) else None if status.pending else result
+        remark = drafts.go_on(final if is_active and visit is ordinary else None, self._may_start)
+        report = self._report(visit, job, result, " ".join([status.sentence, *waiting]), remark)
         self._note_what_to_watch(report, job, result)
         self._remember(report)
         self.is_pending = bool(status.sentence)
@@ -102,6 +111,11 @@ class TrackedIssue:
     @property
     def _writer(self) -> Writer:
         return Writer(self.github, self.thread.ref, self.policy.mode == "dry-run" or self.thread.remote.locked)
+
+    def _job(self, visit: Visit) -> Job | Result:
+        settings = self.host.settings
+        job = visit.job(settings.limits, settings.as_of)
+        return job.but(source=visit.source(settings.source_key, self.thread.ref.repo)) if isinstance(job, Job) else job
 
     def _refresh(self, refetch: bool) -> bool:
         """Notes what the reporter has written and linked, and says whether that is new."""
@@ -142,9 +156,9 @@ class TrackedIssue:
         self.host.jobs.keep_only([])
         self.record.state.deferred = ()
 
-    def _obey_commands(self, writers: set[str], job: Job | Result) -> None:
+    def _obey_commands(self, writers: set[str], job: Job | Result, drafts: TrackedDrafts) -> None:
         record = self.record
-        obstacle = f"Nothing was run. {job.reason}" if isinstance(job, Result) else None
+        obstacle = f"Nothing was run. {job.reason}" if isinstance(job, Result) and not drafts.are_possible else None
         if self.policy.run.who == "nobody":
             obstacle = "Nothing was run." if self.mistake else NO_SCRIPTS
         for command in record.commands:
@@ -155,9 +169,11 @@ class TrackedIssue:
                 record.engaged |= bool(command.verbs)
                 if caveat := self.host.caveat(command):
                     record.state.reply = f"{record.state.reply}\n\n{caveat}".strip()
+                if answer.tasks:
+                    drafts.approve(answer.tasks)
                 for task in answer.tasks:
-                    assert isinstance(job, Job), "a result in place of a job is an obstacle"
-                    self._start_asked(job, task)
+                    if isinstance(job, Job):
+                        self._start_asked(job, task)
 
     def _can_verify(self, command: Command) -> bool:
         recheck = not {"verify", "help"}.isdisjoint(command.verbs)
@@ -196,14 +212,14 @@ class TrackedIssue:
                 state.watched_release, state.watched_commit = release, commit
             self._start(job, task)
 
-    def _may_start(self, job: Job) -> bool:
+    def _may_start(self, job: Job | None = None) -> bool:
         settings, author, state = self.host.settings, self.thread.remote.user, self.record.state
         if author == GHOST:
             return False
         permission = approval.may_start(
             approval.who_runs(self.policy, settings.run_for),
             author_can_write=self.github.can_write(self.thread.ref.repo, author.login),
-            is_approved=not state.tasks and state.approved == job.approval_key,
+            is_approved=job is not None and not state.tasks and state.approved == job.approval_key,
         )
         if permission != "within-quota":
             return permission == "yes"
@@ -220,9 +236,9 @@ class TrackedIssue:
         digest = self.record.state.digest
         return self.host.jobs.status(digest) if digest else RunStatus(results={})
 
-    def _report(self, visit: Visit, job: Job | Result, result: Result | None, pending: str) -> Report:
+    def _report(self, visit: Visit, job: Job | Result, result: Result | None, pending: str, remark: str) -> Report:
         state = self.record.state
-        remarks = [prose(pending) if result else "", state.reply]
+        remarks = [prose(pending) if result else "", remark, state.reply]
         asked = bool(state.last_command)
         # Code that is not a whole script is tried without a word, since most of it comes to nothing.
         waiting = isinstance(job, Job) and (result is not None or self.policy.run.who != "nobody")
@@ -264,9 +280,12 @@ class TrackedIssue:
         state, remote = self.record.state, self.thread.remote
         self.record.verdict = report.verdict
         state.title, state.url = remote.title, remote.html_url or None
+        # A verdict's label that was accepted goes when the verdict does.
+        outdated = verdict_labels(self.policy) - {each.name for each in report.labels}
+        state.accepted_labels = tuple(name for name in state.accepted_labels if name not in outdated)
         state.applied_labels = (*labels_to_apply(report), *state.accepted_labels)
         # Those that the comment offers, and so those that `/triage accept` takes.
-        offered = [each.name for each in report.labels if each.learned and each.action == "suggest"]
+        offered = [each.name for each in report.labels if each.is_offered]
         taken = {*remote.label_names, *state.applied_labels}
         state.suggested_labels = tuple(name for name in offered if name not in taken)[:_SHOWN_SUGGESTIONS]
         self.host.save()

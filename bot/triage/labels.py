@@ -23,6 +23,13 @@ def choose_labels(
         if (name := renamed(PREFIX + short_name, policy))
     ]
     labels += [
+        Label(name=name, action="suggest", reason="A model's script shows it.", drafted=True)
+        if reading.repro.origin == "model"
+        else Label(name=name, action="apply", reason=result.reason)
+        for state in _states(reading, result)
+        if (name := renamed(PREFIX + state, policy))
+    ]
+    labels += [
         Label(name=label.name, action=label.action if apply_learned else "suggest", reason=label.reason, learned=True)
         for label in suggestions.labels
     ]
@@ -42,9 +49,18 @@ def _called_for(reading: Reading, result: Result) -> Iterator[tuple[str, Literal
             yield first.id, "apply", "The issue quotes the program's own message."
         elif first.strength == "described":
             yield first.id, "suggest", "The issue describes this failure, without the program's own message."
-    if not result.fix and (state := VERDICT_STATES.get(result.verdict)):
-        yield state, "apply", result.reason
-    if result.fixed_on_main:
-        yield FIXED_ON_MAIN, "apply", result.reason
     for ask in reading.asks:
         yield f"needs {ask.topic}", "apply", ask.request
+
+
+def _states(reading: Reading, result: Result) -> Iterator[str]:
+    if reading.kind != "bug":
+        return
+    if not result.fix and (state := VERDICT_STATES.get(result.verdict)):
+        yield state
+    if result.fixed_on_main:
+        yield FIXED_ON_MAIN
+
+
+def verdict_labels(policy: Policy) -> set[str | None]:
+    return {renamed(PREFIX + state, policy) for state in (*VERDICT_STATES.values(), FIXED_ON_MAIN)}

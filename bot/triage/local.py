@@ -1,6 +1,6 @@
 """Visits as the command line makes them: a source in, runs on this machine, reports out."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -18,10 +18,12 @@ from repro_runner.job import DeviceChoice, Job, Proposal, Task
 from repro_runner.result import Result, not_run
 
 if TYPE_CHECKING:
+    from bot.drafting.local import LocalDrafts
     from bot.github.client import GitHub
     from bot.github.models import Thread
     from bot.settings import Settings
     from bot.triage.checkout import LocalCheckout, Origin
+    from classifiers.drafts.claims import Draft
     from repro_runner.lab import Progress
     from repro_runner.local_lab import LocalLab
 
@@ -61,6 +63,7 @@ class LocalTriage:
     checkout: "LocalCheckout | None" = None
     releases_only: bool = False
     proposal: Proposal | None = None
+    drafts: "LocalDrafts | None" = None
     _trackers: dict[tuple[str, str], Tracker] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -111,16 +114,44 @@ class LocalTriage:
     def report(self, found: Found) -> Report:
         result = self.whole_job(found)
         if isinstance(result, Job):
-            from repro_runner.execute import execute
             from repro_runner.lab import MachineError
 
             try:
-                result = execute(result, self.lab, self.progress, found.origin.checkout if found.origin else None)
+                result = self._execute(found, result)
             except MachineError as fault:
                 # The comment is as if nothing had been run. The reason is for whoever is at this machine.
                 report = self.report_on(found, not_run(MACHINE_FAULT), asked=False)
                 return report.but(reason=str(fault), fix="cannot-tell" if self.proposal else None)
-        return self.report_on(found, result, asked=self.post)
+        return self.report_on(*self.drafted(found, result) or (found, result), asked=self.post)
+
+    def drafted(
+        self, found: Found, ordinary: Result, execute: Callable[[Found, Job], Result] | None = None
+    ) -> tuple[Found, Result] | None:
+        """The issue with a model's script, and its result, if one is wanted and decides it."""
+        if not self.drafts or not found.visit.wants_a_draft(ordinary):
+            return None
+        execute = execute or self._execute
+
+        def prepared(draft: "Draft") -> tuple[Found, Job]:
+            drafted = replace(found, visit=found.visit.with_draft(draft))
+            job = self.whole_job(drafted)
+            assert isinstance(job, Job), "a draft that was read can run"
+            return drafted, job
+
+        def tried(draft: "Draft") -> Result:
+            drafted, job = prepared(draft)
+            return execute(drafted, job if self.proposal else job.but(task="replay"))
+
+        def searched(draft: "Draft", result: Result) -> tuple[Found, Result]:
+            drafted, job = prepared(draft)
+            return drafted, result if job.task in ("replay", "verify") else execute(drafted, job.but(start=result))
+
+        return self.drafts.decide(found.visit.reading, ordinary.reason, tried, searched)
+
+    def _execute(self, found: Found, job: Job) -> Result:
+        from repro_runner.execute import execute
+
+        return execute(job, self.lab, self.progress, found.origin.checkout if found.origin else None)
 
     def report_on(self, found: Found, result: Result, *, asked: bool) -> Report:
         url = found.origin.url if found.origin else None

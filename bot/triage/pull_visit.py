@@ -16,6 +16,7 @@ from bot.triage import pull_answer, verification
 from bot.triage.approval import DONE, NOT_POSSIBLE, REFUSED
 from bot.triage.closing import closed_issues
 from bot.triage.commands import Command, fingerprint
+from bot.triage.drafts import with_accepted_draft
 from bot.triage.host import Host, Record
 from bot.triage.publishing import publish
 from bot.triage.state import Approval
@@ -175,6 +176,7 @@ class TrackedPull:
         issue = issue.but(attachments=state.attachments) if is_held else with_attachments(issue)
         published = None if policy.project.package else published_package(self.github, repo)
         visit = Visit.read(issue, policy, guidance=state.guidance, published=published)
+        visit = with_accepted_draft(visit, state) if is_held else visit
         job = visit.job(settings.limits, settings.as_of)
         if isinstance(job, Job):
             job = job.but(source=visit.source(settings.source_key, repo))

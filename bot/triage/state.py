@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from bot.drafting.rounds import Round
 from bot.triage.guidance import Guidance
 from classifiers.errors import TriageError
 from classifiers.issue import Attachment
@@ -30,6 +31,25 @@ class Approval(Model):
     issues: tuple[int, ...]
     scripts: dict[int, ApprovedScript]
     """For those of the issues that have one."""
+
+
+class Drafting(Model):
+    """Its being there allows a model to be asked about the issue's present text, and its drafts to be run."""
+
+    began_at: float
+    ordinary: str | None
+    """The digest of the issue's own job."""
+    asked: tuple[Task, ...] = ()
+    """By a maintainer's commands."""
+    round: Round = Round()
+
+    @property
+    def wants_an_answer(self) -> bool:
+        return not (self.round.is_over or self.round.untried)
+
+    @property
+    def question(self) -> str:
+        return f"{self.began_at}/{len(self.round.attempts)}"
 
 
 class IssueState(BaseModel):
@@ -70,6 +90,8 @@ class IssueState(BaseModel):
     """The commit of the default branch that was last run."""
     watched_commit: str | None = None
     """The `new_commit` that has had its run."""
+
+    drafting: Drafting | None = None
 
     ignored: bool = False
     last_command: int = 0

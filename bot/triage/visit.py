@@ -16,6 +16,7 @@ from bot.report import Report
 from bot.triage.guidance import Guidance
 from bot.triage.labels import choose_labels
 from classifiers.candidates import find_candidates, quotes_for
+from classifiers.drafts.claims import Draft, read_draft, subject_of
 from classifiers.issue import Issue
 from classifiers.kind.labels import kind_of_labels
 from classifiers.learning.suggestions import Suggestions
@@ -29,6 +30,7 @@ _NO_SCRIPT = {
     "external": "The script is linked, and could not be fetched.",
     "absent": "The issue holds no script.",
 }
+_BY_A_MODEL = "A model wrote the script."
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +73,22 @@ class Visit:
         if self.reading.kind != "bug":
             return not_run("The issue does not report a bug.")
         return None if self.reading.repro.can_run else not_run(_NO_SCRIPT[self.reading.repro.status])
+
+    @property
+    def can_be_drafted(self) -> bool:
+        """A maintainer's script is the last word, and a slowdown shows in no single failure."""
+        reading = self.reading
+        is_open = reading.kind == "bug" and reading.repro.origin == "reporter" and not reading.symptom.slowdown
+        return is_open and bool(subject_of(reading)) and self.policy.run.who != "nobody"
+
+    def wants_a_draft(self, result: Result) -> bool:
+        """`result` is what the issue's own scripts came to."""
+        is_undecided = result.verdict == "inconclusive" or result.reason in _NO_SCRIPT.values()
+        return is_undecided and self.can_be_drafted
+
+    def with_draft(self, draft: Draft) -> "Visit":
+        """Raises UnfitDraftError."""
+        return replace(self, reading=read_draft(self.reading, draft))
 
     def job(self, limits: Limits | None = None, as_of: date | None = None) -> Job | Result:
         """The job that tests the report within the operator's `limits`, or a result that says why there is none."""
@@ -122,7 +140,10 @@ class Visit:
             reading = replace(reading, asks=())
         if result.repro:
             asks = tuple(ask for ask in reading.asks if ask.topic != "repro")
-            reading = replace(reading, repro=result.repro.but(origin=reading.repro.origin), asks=asks)
+            repro = result.repro.but(origin=reading.repro.origin, quote=reading.repro.quote)
+            reading = replace(reading, repro=repro, asks=asks)
+        if reading.repro.origin == "model":
+            result = result.but(reason=f"{result.reason} {_BY_A_MODEL}")
         apply_learned = self.policy.learning.apply or not posting
         report = Report(
             number=self.issue.number,

@@ -31,6 +31,10 @@ class Draft(Model):
 class UnfitDraftError(TriageError):
     """The message completes "it ...", and is in our own words."""
 
+    @property
+    def sentence(self) -> str:
+        return f"The draft does not count: it {self}."
+
 
 def subject_of(reading: Reading) -> str | None:
     """The package that a draft must call."""
@@ -40,7 +44,7 @@ def subject_of(reading: Reading) -> str | None:
 def read_draft(reading: Reading, draft: Draft) -> Reading:
     """Raises UnfitDraftError for what can be refused without a run."""
     document, package, quote = reading.document, subject_of(reading), " ".join(draft.quote.split())
-    if not _FEWEST_WORDS <= len(_words(quote)) or len(quote) > MOST_QUOTE_CHARACTERS:
+    if not len(_words(quote)) >= _FEWEST_WORDS or len(quote) > MOST_QUOTE_CHARACTERS:
         raise UnfitDraftError(f"needs a quote of {_FEWEST_WORDS} words to {MOST_QUOTE_CHARACTERS} characters")
     if not (quote := _as_written(quote, f"{document.title}\n{document.text}")):
         raise UnfitDraftError("quotes words that are not in the issue, or not in one piece")

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from classifiers.repro.imports import with_opening
 
 _OWN_METADATA = re.compile(r"^# /// script\n(?:#.*\n)*?# ///\n", re.MULTILINE)
-_WARNING = "# This is the reporter's code. Read it before you run it outside a sandbox."
+_WARNING = "# This is {}'s code. Read it before you run it outside a sandbox."
 _TEST = """\
 {imports}
 SCRIPT = {script}
@@ -47,6 +47,7 @@ class Case:
     variables: Mapping[str, str]
     versions: Mapping[str, str]
     seconds: int
+    author: str = "the reporter"
     should_raise: str | None = None
     is_about_the_error: bool = False
     """The lines below are in stderr: the script should go on failing, with another message."""
@@ -85,7 +86,7 @@ def regression_test(case: Case) -> str:
 
 
 def _preamble(case: Case) -> list[str]:
-    return [f"# {' '.join(case.summary.split())}", _WARNING, ""]
+    return [f"# {' '.join(case.summary.split())}", _WARNING.format(case.author), ""]
 
 
 def _assertions(case: Case) -> list[str]:

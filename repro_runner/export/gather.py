@@ -25,7 +25,8 @@ Way = tuple[BuiltEnvironment, dict[str, str]]
 
 def plain_case(start: Start, script: str) -> Case:
     job = start.context.job
-    return Case(start.result.reason, script, job.variables, start.built.versions, job.limits.run_seconds)
+    case = Case(start.result.reason, script, job.variables, start.built.versions, job.limits.run_seconds)
+    return replace(case, author="a model") if job.symptom.claim else case
 
 
 def tested_case(start: Start, script: str) -> Case:

@@ -40,7 +40,7 @@ class Gate:
             if (other := self.match_on(built)).statement is not match.statement or other.values != match.values:
                 raise UnfitDraftError(f"fails on {built.name} with other values, so it may expect the wrong ones")
         passing = [built for built, outcome in later if outcome == "passed"]
-        if not (passing or match.is_firm or self._context.job.proposal):
+        if not (passing or match.is_firm):
             if not (earlier := next(self._passing_earlier(evidence), None)):
                 raise UnfitDraftError(
                     "passes on no release, and gives neither an error's message nor a wrong value that the issue quotes"
@@ -80,6 +80,6 @@ def refused(why: UnfitDraftError, evidence: Evidence) -> Result:
     runs = (side.record for side in evidence.sides)
     return Result(
         verdict="inconclusive",
-        reason=f"The draft does not count: it {why}.",
+        reason=why.sentence,
         runs=tuple(run.but(outcome="unjudged", failures=0) for run in runs),
     )

@@ -6,10 +6,10 @@ from contextlib import suppress
 
 from classifiers.drafts.claims import UnfitDraftError
 from repro_runner.checks.draft.matching import Match
-from repro_runner.replay.drafts import Gate
 from repro_runner.checks.kinds import ValueCheck
 from repro_runner.checks.values.printed import VALUE
 from repro_runner.lab import Execution, WarmRun
+from repro_runner.replay.drafts import Gate
 from repro_runner.replay.repeats import attempts_to_clear
 from repro_runner.replay.start import Start
 from repro_runner.result import Result, Run

@@ -8,7 +8,16 @@ from sqlalchemy import delete, exists, select
 from bot.app.events import ids_of
 from bot.app.services import Services
 from bot.app.store import DAY, repository_is
-from bot.database.tables import commands, deliveries, failures, installations, issues, quota_uses, repositories
+from bot.database.tables import (
+    commands,
+    deliveries,
+    failures,
+    installations,
+    issues,
+    model_questions,
+    quota_uses,
+    repositories,
+)
 from bot.history.updates import remove_issue
 
 log = logging.getLogger(__name__)
@@ -22,7 +31,7 @@ def forget(services: Services, issue_key: str) -> None:
     ids = ids_of(issue_key)
     owned = repositories.c.installation == ids[0] if len(ids) == 1 else repository_is(*ids[:2])
     with services.engine.begin() as connection:
-        for table in (issues, commands, failures):
+        for table in (issues, commands, failures, model_questions):
             connection.execute(delete(table).where(table.c.subject.startswith(issue_key)))
         rows = connection.execute(select(repositories.c.name, repositories.c.trained_as).where(owned)).all()
         if len(ids) < 3:
@@ -53,6 +62,7 @@ def expire(services: Services) -> None:
         connection.execute(delete(issues).where(issues.c.due_at.is_(None), long_closed | never_asked))
         connection.execute(delete(commands).where(is_done, commands.c.received_at < repeats_end))
         connection.execute(delete(deliveries).where(deliveries.c.received_at < repeats_end))
+        connection.execute(delete(model_questions).where(model_questions.c.asked_at < repeats_end))
         connection.execute(delete(quota_uses).where(quota_uses.c.used_at < now - DAY))
         connection.execute(delete(failures).where(failures.c.failed_at < now - settings.keep_logs_days * DAY))
     services.pacer.forget_old_writes()

@@ -91,7 +91,9 @@ class Matcher:
             raise UnfitDraftError(f"cannot run here: it {artifact.summary}")
         if seen.message != raised.message and not self._has_message(seen) and self._has_message(raised.failure):
             raise UnfitDraftError("spells out the error's message by itself")
-        is_inside = any(f"/{module}/" in name or f"/{module}.py" in name for name in raised.files for module in self._project)
+        is_inside = any(
+            f"/{module}/" in name or f"/{module}.py" in name for name in raised.files for module in self._project
+        )
         if self._has_message(seen) and self._is_claimed(raised):
             is_native = not raised.files and len(seen.message.split()) >= _TELLING_WORDS
             return Match(statement, is_inside or is_native)
@@ -135,7 +137,9 @@ class Matcher:
         if any(words(each) in forms for each in self._claim.expected) or Haystack(self._text.wanted).has_line(texts[0]):
             return False
         quote, pasted = _spaced(words(self._claim.quote)), Haystack(self._text.pasted)
-        return any(_spaced(each) in quote for each in forms) or any(len(words(it)) > 2 and pasted.has_line(it) for it in texts)
+        return any(_spaced(each) in quote for each in forms) or any(
+            len(words(it)) > 2 and pasted.has_line(it) for it in texts
+        )
 
     def _has_message(self, seen: Failure) -> bool:
         """The issue has it, and not as what should happen."""
