@@ -1,5 +1,6 @@
 """Lays out the comment. Whatever came from an issue or a runner goes through `escaping` on its way in."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator
 
 from bot.comment.commits import culprits
@@ -7,7 +8,7 @@ from bot.comment.escaping import block, cell, code, prose
 from bot.comment.run_table import prints, run_table, telling_run
 from bot.report import Label, Report
 from classifiers.facts import Signature
-from classifiers.signatures.catalog import is_symptom
+from classifiers.signatures.catalog import consequences, is_symptom
 from classifiers.signatures.matching import signatures_in_log
 from repro_runner.result import Boundary
 from repro_runner.search.changes import changes_url
@@ -16,6 +17,8 @@ from repro_runner.search.changes import changes_url
 _FEW = 3
 _SOME = 10
 _SCRIPT_CHARACTERS = 10_000
+# The time and the source file that a C++ logger puts before its message.
+_LOG_PREFIX = re.compile(r"^.{0,150}?\.(?:cc|cpp):\d{1,6}\] +(?=\S)")
 
 
 def render_comment(
@@ -92,7 +95,7 @@ def _diagnosis(report: Report) -> Iterator[str]:
         return
     first, *others = found[:_FEW]
     sentences = [f"{'Signature' if first.strength == 'message' else 'Reads like'} {_with_evidence(first)}."]
-    sentences += [f"Also {_with_evidence(other)}." for other in others]
+    sentences += [f"Also {_with_evidence(other)}." for other in others if other.id not in consequences(first.id)]
     # A run that showed the failure says more than general advice can.
     if report.verdict not in ("reproduced", "fixed"):
         sentences.append(first.advice[:1000])
@@ -108,7 +111,7 @@ def _is_supported(signature: Signature, report: Report) -> bool:
 
 
 def _with_evidence(signature: Signature) -> str:
-    return f"{code(signature.id)}, from {code(signature.evidence)}"
+    return f"{code(signature.id)}, from {code(_LOG_PREFIX.sub('', signature.evidence))}"
 
 
 def _conflicts(report: Report) -> Iterator[str]:

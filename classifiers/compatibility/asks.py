@@ -25,6 +25,8 @@ _ONLY_WE_LACK = ("generated data in place of the download", "fixed values in pla
 # For an issue that names no framework.
 _ANY_VERSIONS = Ask(topic="versions", request="The versions of the packages involved.", command="python -m pip list")
 _ANY_SCRIPT = Ask(topic="repro", request="A short script that shows the failure, with its imports and made-up inputs.")
+# Too little to install by, and all that tells which libraries are sought.
+_CUDA_MAJOR = Pattern(r"(?i)\bcuda(?:[ -]?toolkit)?[ =]{1,2}1\d\b")
 _UNNAMED_BUILD = Pattern(r"\b(?:in|on|since) v?(\d{1,2}\.\d{1,2})\b|\bcommit:? [0-9a-f]{7,40}\b")
 
 
@@ -52,6 +54,8 @@ def find_asks(
     lacking = _lacking(environment, first.needs)
     if document and _may_name_a_build(document, environment):
         lacking = [name for name in lacking if name != environment.library]
+    if document and _CUDA_MAJOR().search(document.text):
+        lacking = [name for name in lacking if name != "cuda"]
     if environment.library is None and any(map(_framework_of, lacking)):
         asks += [] if environment.versions.keys() - {"python", *_NVIDIA_PARTS} else [_ANY_VERSIONS]
     # Python's version alone is worth a question only where it is all that the signature needs.

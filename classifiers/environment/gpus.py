@@ -16,7 +16,9 @@ from classifiers.environment.stance import caption_stance, judge
 _CANDIDATE = re.compile(
     r"00|0(?<=[1-5]0[5-9]0|16[56]0)|0(?<=[ahkl][1-8]0|b10|p40|m[46]0)|4(?<=[tl]4)|tx(?<=[rg]tx)|titan"
 )
-_LISTED = re.compile(r"device info: |\| {1,4}\d{1,2} {2}|\s{0,4}\d {2}NVIDIA|GPU \d{1,2}: |.{0,200}\bname: ")
+_LISTED = re.compile(
+    r"device info: |\| {1,4}\d{1,2} {2}|\s{0,4}\d {2}NVIDIA|GPU \d{1,2}: |.{0,200}\b(?:name|device \(\d{1,2}\)): "
+)
 _HARDWARE_WORD = re.compile(r"(?i)gpu|nvidia|geforce|tesla|card|cuda|colab|accelerator")
 _COUNTS = (
     re.compile(r"device info: [^\n]{1,60}-(\d{1,5}), \d"),

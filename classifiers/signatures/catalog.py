@@ -57,3 +57,7 @@ def load_catalog() -> tuple[Entry, ...]:
 
 def is_symptom(signature_id: str) -> bool:
     return any(entry.is_symptom for entry in load_catalog() if entry.id == signature_id)
+
+
+def consequences(signature_id: str) -> frozenset[str]:
+    return next((entry.causes for entry in load_catalog() if entry.id == signature_id), frozenset())

@@ -168,3 +168,11 @@ def test_long_lines_are_cut_so_that_their_difference_shows():
     )
     comment = report(result=Result(verdict="reproduced", reason="Reproduced.", package="jax", runs=runs)).comment
     assert re.findall(r"`ValueError: the window.*….*which is (\w+)`", comment) == ["tall", "wide"]
+
+
+def test_a_diagnosis_quotes_the_message_alone_and_leaves_out_what_follows_from_it():
+    log = "2025-02-03 08:00:01.5: E a/b.cc:71] Unable to load cuDNN.\nRuntimeError: Unknown backend cuda"
+    made = report(f"```\n{log}\n```\n\njax 0.6.0")
+    assert [each.id for each in made.signatures] == ["cuda-library-missing", "gpu-not-detected"]
+    assert "from `Unable to load cuDNN.`" in made.comment
+    assert "Also" not in made.comment

@@ -192,3 +192,9 @@ def test_an_excerpt_calls_for_a_script_and_not_for_its_names():
 def test_a_version_that_a_person_can_read_is_not_asked_for(words, is_asked_for):
     body = f"```python\nimport jax\njax.numpy.ones(2).sum()\n```\n\n```\nSegmentation fault\n```\n\n{words}"
     assert bool(read_issue(Issue(title="Bug in fold", body=body)).asks) == is_asked_for
+
+
+@pytest.mark.parametrize(("words", "is_asked_for"), [("It came with cuda-toolkit=12", False), ("", True)])
+def test_cudas_major_version_is_enough(words, is_asked_for):
+    body = f"```\nCould not load library libcudnn_ops.so.9\n```\n\ntorch 2.6.0. {words}"
+    assert bool(read_issue(Issue(title="Bug in fold", body=body)).asks) == is_asked_for
