@@ -2,15 +2,13 @@
 
 from importlib.util import find_spec
 
-from pydantic import AnyHttpUrl, ConfigDict, Field, SecretStr
+from pydantic import AnyHttpUrl, Field, SecretStr
 
 from bot.settings import Settings, load_settings
 from classifiers.errors import TriageError
 
 
 class ModelSettings(Settings):
-    model_config = ConfigDict(protected_namespaces=())
-
     model: str | None = Field(None, description="The model that drafts scripts, by its name at the endpoint.")
     model_url: AnyHttpUrl | None = Field(
         None, description="An OpenAI-compatible endpoint, up to `/chat/completions`, as in `http://localhost:8080/v1`."

@@ -82,7 +82,7 @@ def _screened(script: str) -> str:
 
 
 def _as_written(quote: str, text: str) -> str:
-    """The issue's own passage with these words in a row. A model may drop its markup, and can add no mark of its own."""
+    """The issue's own passage with these words in a row. A model may drop its markup, and can add none."""
     found = re.search(r"(?<!\w)" + r"\W{1,80}".join(map(re.escape, _words(quote))) + r"(?!\w)", text, re.IGNORECASE)
     if not found:
         return ""
