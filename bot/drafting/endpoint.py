@@ -82,10 +82,11 @@ def _draft_in(choice: _Choice) -> Draft:
 async def _request(settings: ModelSettings, messages: Sequence[Message]) -> bytes:
     import openai
 
-    # Given no key, the client would send OPENAI_API_KEY to whatever endpoint this is.
+    # Left to itself, the client would send OPENAI_API_KEY and its account to whatever endpoint this is.
     client = openai.AsyncOpenAI(
         base_url=str(settings.model_url), api_key=settings.key or "none", max_retries=1, timeout=None
     )
+    client.organization = client.project = None
     try:
         # The client's own timeout is for each read, which an answer that trickles never meets.
         async with asyncio.timeout(settings.model_seconds), client:

@@ -2,10 +2,11 @@
 
 import ast
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 
 from classifiers.drafts.claims import UnfitDraftError
 from classifiers.text.python import parse
+from classifiers.text.spans import edited, end_of, start_of
 from repro_runner.checks.draft.matching import Match, Matcher
 from repro_runner.checks.draft.tracing import read_trace, tracing
 from repro_runner.context import Context, EnvironmentRun
@@ -49,9 +50,18 @@ class Gate:
             passing.append(earlier.built)
         for built in passing:
             self._matcher(built).confirm_pass(match)
+        if match.props and passing and evidence.reported:
+            self._refuse_props(match, evidence.reported.built, passing[0])
 
     def match_on(self, built: BuiltEnvironment) -> Match:
         return self._matcher(built).match()
+
+    def _refuse_props(self, match: Match, failing: BuiltEnvironment, passing: BuiltEnvironment) -> None:
+        """A draft that tells the two apart without the calls that the issue names has found some other change."""
+        script = edited(self._script, ((start_of(each), end_of(each), "pass") for each in match.props))
+        run = partial(self._context.lab.run, request=self._context.request(script=script))
+        if run(passing).exit_code == 0 and run(failing).exit_code != 0:
+            raise UnfitDraftError("checks nothing that the title or the quoted words name: it fails without that")
 
     def _passing_earlier(self, evidence: Evidence) -> Iterator[EnvironmentRun]:
         """On the last release that the reporter says works."""

@@ -65,8 +65,21 @@ class Flow:
 
     def terms(self, nodes: Iterable[ast.AST]) -> set[str]:
         """The attributes, keywords, imports and options behind them. The draft's own names could be anything."""
+        return self._terms_in(self.behind(nodes))
+
+    def props(self, nodes: Collection[ast.AST], wanted: Collection[str]) -> tuple[ast.stmt, ...]:
+        """The bare calls behind them that use a wanted term, unless other code does too."""
+        behind = self.behind(nodes)
+        bare = [each for each in self._statements if isinstance(each, ast.Expr) and each.value in behind]
+        bare = [each for each in bare if each.value not in nodes]
+        rest = set(behind).difference(*map(ast.walk, bare))
+        if not self._terms_in(rest).isdisjoint(wanted):
+            return ()
+        return tuple(each for each in bare if not self._terms_in(ast.walk(each)).isdisjoint(wanted))
+
+    def _terms_in(self, nodes: Iterable[ast.AST]) -> set[str]:
         found: set[str] = set()
-        for node in self.behind(nodes):
+        for node in nodes:
             match node:
                 case ast.Attribute(attr=name) | ast.keyword(arg=str(name)):
                     found.add(name)

@@ -7,7 +7,7 @@ Any other rests on the model's reading of the issue, and needs a revision on whi
 import ast
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from classifiers.drafts.claims import UnfitDraftError
 from classifiers.failures.comparison import compare, missing_names, quotes, same_type
@@ -37,6 +37,10 @@ class Match:
     is_firm: bool
     values: list[Tokens] | None = None
     """What it compared, if the draft's own check failed."""
+    error: Raised | None = None
+    """The project's, if that is the failure."""
+    props: tuple[ast.stmt, ...] = ()
+    """Calls made for their effect, where nothing else ties the check to the issue's words."""
 
 
 class Matcher:
@@ -61,14 +65,16 @@ class Matcher:
         caught = [each for each in trace.errors if each is not trace.ending and not self._is_fallback(each)]
         decider = self._flow.decider(statement)
         if caught and (cause := self._flow.statement_at(caught[-1].line)) and self._is_claimed(caught[-1]):
-            return Match(decider, self._match_error(cause, caught[-1]).is_firm)
+            return replace(self._match_error(cause, caught[-1]), statement=decider)
         self._refuse_probes(caught)
         return self._match_check(decider, statement)
 
     def confirm_pass(self, failing: Match) -> None:
         """A pass counts only if the run came to the statement that fails elsewhere. Raises UnfitDraftError."""
-        self._refuse_probes(self._trace.errors)
-        if self._trace.execution.exit_code != 0 or not self._flow.is_reached(failing.statement):
+        trace = self._trace
+        self._refuse_probes(trace.errors)
+        is_swallowed = failing.error and any(each.failure == failing.error.failure for each in trace.errors)
+        if trace.execution.exit_code != 0 or is_swallowed or not self._flow.is_reached(failing.statement):
             raise UnfitDraftError("passes on another revision only by skipping its check")
 
     def _match_death(self, statement: ast.stmt) -> Match:
@@ -96,7 +102,7 @@ class Matcher:
         )
         if self._has_message(seen) and self._is_claimed(raised):
             is_native = not raised.files and len(seen.message.split()) >= _TELLING_WORDS
-            return Match(statement, is_inside or is_native)
+            return Match(statement, is_inside or is_native, error=raised)
         is_named = any(same_type(each.name, seen.name) for each in claim.errors)
         is_ours = is_inside and is_named and not missing_names(seen.message) & self._written
         if is_api_change(seen) and not is_ours:
@@ -106,10 +112,10 @@ class Matcher:
         if not self._is_claimed(raised) or (rivals and all(compare(each, seen) == "different" for each in rivals)):
             raise UnfitDraftError(_ANOTHER_FAILURE)
         self._require_tie(deciding(statement))
-        return Match(statement, is_firm=False)
+        return Match(statement, is_firm=False, error=raised)
 
     def _match_check(self, decider: ast.stmt, statement: ast.stmt) -> Match:
-        claim, parts = self._claim, deciding(decider)
+        claim, parts = self._claim, self._failed_parts(decider)
         if not self._flow.calls_project(parts):
             raise UnfitDraftError("fails whatever the project does: its check uses no result of the project's")
         awaits_an_error = any(isinstance(each, ast.Try | ast.With) for each in ast.walk(self._trace.tree))
@@ -118,7 +124,16 @@ class Matcher:
         self._require_tie(parts)
         compared = [each for each in compared_in(decider) if each in self._trace.values]
         is_firm = any(map(self._is_the_quoted_value, compared))
-        return Match(decider, is_firm, [words(self._trace.values[each][0]) for each in compared])
+        values = [words(self._trace.values[each][0]) for each in compared]
+        return Match(decider, is_firm, values, props=self._flow.props(parts, claim.names))
+
+    def _failed_parts(self, decider: ast.stmt) -> list[ast.AST]:
+        """Of `assert a and b`, the last that was looked at."""
+        match decider:
+            case ast.Assert(test=ast.BoolOp(op=ast.And(), values=parts)):
+                seen: list[ast.AST] = [it for it in parts if not self._trace.values.keys().isdisjoint(ast.walk(it))]
+                return seen[-1:]
+        return deciding(decider)
 
     def _require_tie(self, parts: Sequence[ast.AST]) -> None:
         if not self._flow.calls_project(parts):
@@ -163,8 +178,8 @@ class Matcher:
         """A library's message may only repeat a text that the script gave it."""
         message, tree = raised.message, self._trace.tree
         compared = {each for node in compared_in(tree) for each in ast.walk(node) if _is_literal(node)}
-        for node in set(ast.walk(tree)) - compared:
-            text = node.value if isinstance(node, ast.Constant) else None
+        written = [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant) and node not in compared]
+        for text in (*raised.given, *written):
             if isinstance(text, str) and len(text) >= _ECHO_LENGTH and " " in text.strip():
                 message = message.replace(text.strip(), "")
         return raised.failure.but(message=message)

@@ -25,6 +25,8 @@ class Raised(Model):
     """In the innermost of the script's frames."""
     files: tuple[str, ...]
     """Those of the frames beneath that one."""
+    given: tuple[str, ...]
+    """The texts that the script passed to the first of them."""
 
     @property
     def failure(self) -> Failure:

@@ -1,4 +1,4 @@
-"""Runs a draft, and notes the lines that it reaches, the errors that pass through it and the values that it compares."""
+"""Runs a draft, and notes the lines it reaches, the errors that pass through it and the values it compares."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import os
 import runpy
 import sys
 import threading
+from traceback import walk_tb
 from types import FrameType
 from typing import Any
 
@@ -46,12 +47,17 @@ class Tracer:
         if any(error is each for each in self.errors) or len(self.errors) >= MOST_ERRORS:
             return
         self.errors.append(error)
-        files = []
-        while traceback:
-            files.append(traceback.tb_frame.f_code.co_filename)
-            traceback = traceback.tb_next
-        beneath = [name for name in dict.fromkeys(files) if name != SCRIPT][-20:]
-        self.note(error={"name": kind.__name__, "message": text(str, error), "line": frame.f_lineno, "files": beneath})
+        frames = [each for each, _ in walk_tb(traceback) if each.f_code.co_filename != SCRIPT]
+        files = list(dict.fromkeys(each.f_code.co_filename for each in frames))[-20:]
+        given = texts_given_to(frames[0]) if frames else []
+        message, line = text(str, error), frame.f_lineno
+        self.note(error={"name": kind.__name__, "message": message, "line": line, "files": files, "given": given})
+
+
+def texts_given_to(frame: FrameType) -> list[str]:
+    code = frame.f_code
+    arguments = map(frame.f_locals.get, code.co_varnames[: code.co_argcount + code.co_kwonlyargcount])
+    return [each[:TEXT_LENGTH] for each in arguments if isinstance(each, str)]
 
 
 def text(form: Any, value: Any) -> str:
