@@ -46,9 +46,9 @@ def test_a_refused_draft_is_tried_again_and_the_accepted_one_serves_every_comman
 
     assert triage("bisect", path, "--draft", "--json").reports[0]["first_fixed"]["version"] == "1.2"
     assert triage("minimize", path, "--draft", "--json").reports[0]["minimized"] == SCRIPT
-    exported = triage("export", path, "--draft", "--test").out
+    exported = triage("export", path, "--draft", "--pytest").out
     assert "widget.work()" in exported
-    assert "model" in exported
+    assert "a model's code" in exported
     assert len(model.requests) == 2
 
 
