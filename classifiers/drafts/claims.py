@@ -57,7 +57,7 @@ def read_draft(reading: Reading, draft: Draft) -> Reading:
         failures=told.failures,
         is_only_about_errors=_is_only_about_errors(told),
         expected=tuple(each.text for each in told.mentions if each.role in ("expected", "reference")),
-        names=_names(f"{document.title}\n{quote}", {package or "", *repro.modules, *_aliases(repro.code or "")}),
+        names=_names(document.title, quote, {package or "", *repro.modules, *_aliases(repro.code or "")}),
     )
     hang = next((each for each in told.failures if each.kind == "hang"), None)
     symptom = Symptom(script_is_a_test=True, claim=claim, failure=hang, intermittent=told.intermittent)
@@ -108,8 +108,11 @@ def _aliases(script: str) -> set[str]:
     return {name for name, path in imported_names(tree).items() if not path.endswith(f".{name}")} if tree else set()
 
 
-def _names(text: str, modules: set[str]) -> tuple[str, ...]:
-    """The names of code in the text, or all its words where nothing is written as code."""
-    as_code = " ".join(_CODE_NAME.findall(_ERROR_TYPE.sub("", text)))
-    in_code, in_prose = ({name.lower() for name in _NAME.findall(it)} - modules for it in (as_code, text))
-    return tuple(sorted(in_code or in_prose))
+def _names(title: str, quote: str, modules: set[str]) -> tuple[str, ...]:
+    """The names of code in both. Where the title has none, its words count, and then the quote's if that has none."""
+
+    def words(text: str) -> set[str]:
+        return {name.lower() for name in _NAME.findall(text)} - modules
+
+    in_title, in_quote = (words(" ".join(_CODE_NAME.findall(_ERROR_TYPE.sub("", it)))) for it in (title, quote))
+    return tuple(sorted(in_title | in_quote if in_title else words(title) | (in_quote or words(quote))))

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from classifiers.drafts.screening import imported_names
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_TELLING_LETTERS = 5
 _COMPARISONS = ("assert", "allclose", "isclose", "array_equal", "array_equiv", "equals", "identical")
 
 
@@ -87,6 +88,8 @@ class Flow:
                     found.update(self._imported.get(name, name).split(".")[1:] or [name])
                 case ast.Constant(value=str(option)) if " " not in option:
                     found.update(option.split("."))
+        # Prose has "draggable" for `set_draggable`. Parts as short as `set` are in every script.
+        found |= {part for name in found for part in name.split("_") if len(part) >= _TELLING_LETTERS}
         return {name.lower() for name in found}
 
     def _inputs(self, statement: ast.stmt) -> list[ast.AST]:
