@@ -47,7 +47,8 @@ def render_comment(
 def _is_news(report: Report) -> bool:
     """Whether the runs showed something that a reader can use. A pass that proves nothing is not that."""
     is_seen = any(run.outcome == "same-failure" or (run.outcome == "unjudged" and prints(run)) for run in report.runs)
-    return report.verdict != "inconclusive" or bool(report.change or report.timing) or is_seen
+    is_slower = bool(report.timing and report.timing.low > 1)
+    return report.verdict != "inconclusive" or bool(report.change) or is_slower or is_seen
 
 
 def _is_worth_asking(report: Report) -> bool:

@@ -49,6 +49,8 @@ class Script:
     """It imports whole packages and no more, which fails only where an installation is broken."""
     leans_on_surroundings: bool = False
     """It reads a variable, an argument, its input or the terminal, or starts a program."""
+    texts: tuple[str, ...] = ()
+    """Its string literals."""
 
 
 @lru_cache(maxsize=16)
@@ -69,6 +71,7 @@ def read_script(code: str) -> Script:
             exits_either_way=bool(_EXITS_EITHER_WAY.search(code[-300:])),
             only_imports=all(isinstance(node, ast.Import) for node in nodes),
             leans_on_surroundings=bool(_SURROUNDINGS.search(code)),
+            texts=tuple(it.value for it in nodes if isinstance(it, ast.Constant) and isinstance(it.value, str)),
         )
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return Script(Sides(None))

@@ -3,7 +3,7 @@
 The reporter's pins are kept where they can be, and otherwise given up in steps, the least important first.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 
@@ -246,6 +246,18 @@ class Planner:
                 return f"{plugin}, which is behind on the index"
         return "Python or another package"
 
+    def _stand_ins(self, moved: Iterable[str], versions: Mapping[str, str]) -> list[str]:
+        """Those that moved for want of a working environment share one note."""
+        notes, together = [], []
+        for name in moved:
+            note = f"{name} {versions[name]} stands in for {self._asked[name]}"
+            if reason := why_missing(name, self._asked[name], self._wheels(name)):
+                notes.append(f"{note}: {reason}.")
+            else:
+                together.append(note.replace(" stands in", "") if together else note)
+        why = "no working environment could be built with the reported versions"
+        return [*notes, f"{', '.join(together)}: {why}."] if together else notes
+
     def _disclose(
         self,
         python: Interpreter,
@@ -254,12 +266,8 @@ class Planner:
         delay: timedelta | None,
         cuda: CudaChoice,
     ) -> Plan:
-        notes = []
         moved = [name for name in versions if name in self._asked and not is_same(self._asked[name], versions[name])]
-        for name in self._selection.leaders(moved):
-            reason = why_missing(name, self._asked[name], self._wheels(name))
-            reason = reason or "no working environment could be built with it and the other versions"
-            notes.append(f"{name} {versions[name]} stands in for {self._asked[name]}: {reason}.")
+        notes = self._stand_ins(self._selection.leaders(moved), versions)
         exact = set(moved).isdisjoint(self._selection.essential)
         if not self._asked:
             behind = {name: it.version for name, it in self._latest().items() if versions[name] != it.version}

@@ -7,7 +7,8 @@ from dataclasses import astuple
 from classifiers.failures.comparison import compare_chains
 from classifiers.failures.logs import find_failures, find_warnings
 from repro_runner.checks.judgement import Event
-from repro_runner.checks.text.lines import error_line, lines_of, whole_value, whole_values, words
+from repro_runner.checks.script import read_script
+from repro_runner.checks.text.lines import error_line, lines_of, skeletons, whole_value, whole_values, words
 from repro_runner.checks.text.quoting import Haystack
 from repro_runner.context import Context, EnvironmentRun
 from repro_runner.replay.evidence import Evidence
@@ -50,7 +51,8 @@ def _logged_error(context: Context, run: EnvironmentRun) -> str:
 def _wrong_output(context: Context, printed: Sequence[str]) -> str:
     """All of a short output. Of a longer one, only a value that the issue marks as wrong: any other may be right."""
     # A line that the script spells out is only a heading.
-    values = [each for each in whole_values(printed) if words(each) and each not in context.check.script]
+    headings = "\n".join(read_script(context.check.script).texts)
+    values = [each for each in whole_values(printed) if words(each) and each not in headings]
     if len(printed) == 1:
         return printed[0]
     if len(values) == 1 or len(", ".join(values)) <= _SHORT_OUTPUT:
@@ -63,5 +65,7 @@ def _wrong_output(context: Context, printed: Sequence[str]) -> str:
     has_expected_output = any(map(wanted.has_line, values)) or any(
         each.role == "expected" and each.whole for each in context.job.symptom.mentions
     )
-    unwanted = (each for each in values if has_expected_output and not wanted.has_line(each))
-    return next((each for each in unwanted if pasted.has_line(each)), "")
+    unwanted = [each for each in values if has_expected_output and not wanted.has_line(each) and pasted.has_line(each)]
+    # The expected output may leave out lines that do not matter. One that matters has a twin there, with other numbers.
+    twins = skeletons("\n".join(whole_values([each.strip() for each in quotes.wanted.split("\n")])))
+    return next((each for each in unwanted if skeletons(each) <= twins), unwanted[0] if len(unwanted) == 1 else "")

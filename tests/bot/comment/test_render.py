@@ -8,7 +8,7 @@ from bot.policy.model import Policy
 from bot.triage.visit import Visit
 from classifiers.issue import Issue
 from classifiers.learning.suggestions import LearnedLabel, SimilarIssue, Suggestions
-from repro_runner.result import Boundary, Experiment, Result, Run, not_run
+from repro_runner.result import Boundary, Experiment, Result, Run, Timing, not_run
 
 CRASH = """```python
 print(jnp.ones(3))
@@ -176,3 +176,11 @@ def test_a_diagnosis_quotes_the_message_alone_and_leaves_out_what_follows_from_i
     assert [each.id for each in made.signatures] == ["cuda-library-missing", "gpu-not-detected"]
     assert "from `Unable to load cuDNN.`" in made.comment
     assert "Also" not in made.comment
+
+
+def test_a_timing_that_decides_nothing_is_news_only_if_it_is_slower():
+    def comment(low):
+        timing = Timing(ratio=low + 0.1, low=low, high=low + 0.2, measure="time")
+        return report(result=Result(verdict="inconclusive", reason="It was timed.", timing=timing)).comment
+
+    assert ["It was timed." in comment(low) for low in (0.5, 1.2)] == [False, True]

@@ -89,6 +89,13 @@ def test_a_version_that_cannot_be_had_is_replaced_by_its_neighbour(build, index,
     assert why in built.notes[0]
 
 
+def test_stand_ins_with_one_reason_share_one_note(build, index):
+    index.add("alpha", "2.1", "2025-04-01", python="<3.7")
+    index.add("gamma", "1.1", "2025-04-01", python="<3.7")
+    (note,) = build({"alpha": "2.1", "gamma": "1.1"}, modules=("alpha", "gamma")).notes
+    assert note.startswith("alpha 2.0 stands in for 2.1, gamma 1.0 for 1.1: no working environment")
+
+
 def test_a_local_label_names_the_same_release(build):
     assert build({"alpha": "1.0+cu121"}).exact
 

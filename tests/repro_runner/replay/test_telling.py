@@ -34,12 +34,19 @@ def replayed(words, before, after=None, title="Bug in fold", call="jax.fold()"):
     [
         ("2.5\n2.5", "2.5\n7.5", "2.5, 2.5"),
         (f"{LONG}\nthe gap is 2.5", f"{LONG}\nthe gap is 7.5", "the gap is 2.5"),
+        (f"{LONG}\nthe gap is 2.5", "the gap is 7.5", "the gap is 2.5"),
     ],
-    ids=["all of a short output", "the line that is not expected"],
+    ids=["all of a short output", "the line that is not expected", "not a line that the expected output leaves out"],
 )
 def test_wrong_values_are_shown(actual, expected, shown):
     result = replayed(f"### Expected\n\n{fenced(expected)}### Actual\n\n{fenced(actual)}", prints(actual))
     assert [run.shows for run in result.runs] == [shown, shown]
+
+
+def test_a_value_that_a_comment_quotes_is_no_heading():
+    call = "jax.fold(1))  # 1.5\nprint(jax.fold(2))  # nan, should be 2.5\n("
+    result = replayed("The second is wrong.", prints("1.5\nnan"), call=call)
+    assert {run.shows for run in result.runs} == {"1.5, nan"}
 
 
 def test_a_warning_is_shown_with_its_message():
