@@ -3,6 +3,7 @@
 The reporter's pins are kept where they can be, and otherwise given up in steps, the least important first.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -247,16 +248,16 @@ class Planner:
         return "Python or another package"
 
     def _stand_ins(self, moved: Iterable[str], versions: Mapping[str, str]) -> list[str]:
-        """Those that moved for want of a working environment share one note."""
-        notes, together = [], []
+        """One note for each reason."""
+        by_reason: dict[str, list[str]] = {}
         for name in moved:
-            note = f"{name} {versions[name]} stands in for {self._asked[name]}"
-            if reason := why_missing(name, self._asked[name], self._wheels(name)):
-                notes.append(f"{note}: {reason}.")
-            else:
-                together.append(note.replace(" stands in", "") if together else note)
-        why = "no working environment could be built with the reported versions"
-        return [*notes, f"{', '.join(together)}: {why}."] if together else notes
+            reason = why_missing(name, self._asked[name], self._wheels(name))
+            alike = by_reason.setdefault(reason or "no working environment could be built as reported", [])
+            alike.append(f"{name} {versions[name]}{'' if alike else ' stands in'} for {self._asked[name]}")
+        return [
+            f"{', '.join(alike)}: {re.sub('^it ', 'each ', reason) if alike[1:] else reason}."
+            for reason, alike in by_reason.items()
+        ]
 
     def _disclose(
         self,
