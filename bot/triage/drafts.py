@@ -16,6 +16,8 @@ from repro_runner.result import Result
 
 _UNDER_WAY = "A model is asked for a script, which counts only if its runs show the reported failure."
 _IN_VAIN = "No script that a model drafted showed the reported failure."
+_NO_DRAFT = "No script was drafted."
+_MOST_UNASKED_ROUNDS = 2
 
 
 def with_accepted_draft(visit: Visit, state: IssueState) -> Visit:
@@ -39,19 +41,13 @@ class TrackedDrafts:
 
     @property
     def are_possible(self) -> bool:
-        return bool(self.host.model) and self.ordinary.policy.run.draft and self.ordinary.can_be_drafted
+        is_allowed = bool(self.host.model) and self.ordinary.policy.run.draft
+        return is_allowed and self.record.is_open and self.ordinary.can_be_drafted
 
     def drop_if_stale(self, was_edited: bool) -> bool:
-        """An edit ends a round, unless it leaves an accepted draft's job as it was. True if the verdict goes too."""
+        """True if a verdict goes with the round."""
         state, drafting = self.state, self.state.drafting
-        if not drafting:
-            return False
-        visit = with_accepted_draft(self.ordinary, state)
-        if visit is not self.ordinary:
-            is_same = (self._digest(self.ordinary), self._digest(visit)) == (drafting.ordinary, state.digest)
-            if is_same or not was_edited:
-                return False
-        elif not (was_edited or drafting.round.accepted):
+        if not drafting or self._still_holds(drafting, was_edited):
             return False
         # Another round counts against the quota again.
         state.drafting, state.digest_since = None, time.time()
@@ -67,9 +63,10 @@ class TrackedDrafts:
             return
         if drafting.wants_an_answer and (draft := model.answer_to(drafting.question)):
             drafting = self._update(drafting.round.offered(draft, self.ordinary.reading, model.most_attempts))
-        # An earlier round may have run the same draft.
-        if (job := self._trial(drafting)) and (result := self.host.jobs.status(job.digest).results.get("replay")):
-            self._update(drafting.round.tried(result, model.most_attempts))
+        if (job := self._trial(drafting)) and job.digest == drafting.submitted:
+            status = self.host.jobs.status(job.digest)
+            if not status.pending and (result := status.results.get("replay")):
+                self._update(drafting.round.tried(result, model.most_attempts))
 
     def approve(self, tasks: tuple[Task, ...]) -> None:
         """A maintainer has asked for a run of this text. A round that came to nothing starts again."""
@@ -82,8 +79,8 @@ class TrackedDrafts:
         """`undecided` is the ordinary answer, if runs are allowed and it is final. Returns a remark for the comment."""
         state, model = self.state, self.host.model
         is_due = bool(undecided and self.are_possible and self.ordinary.wants_a_draft(undecided))
-        if is_due and not state.drafting and may_start():
-            state.drafting = self._new()
+        if is_due and not state.drafting and state.unasked_rounds < _MOST_UNASKED_ROUNDS and may_start():
+            state.drafting, state.unasked_rounds = self._new(), state.unasked_rounds + 1
         if not (model and (drafting := state.drafting)):
             return ""
         self.host.save()
@@ -93,9 +90,24 @@ class TrackedDrafts:
             model.withdraw()
         if is_due and (job := self._trial(drafting)):
             status = self.host.jobs.status(job.digest)
-            if not (status.results or status.pending):
+            # What an earlier round made of the same draft may have been a runner's trouble.
+            if not (status.pending or (status.results and job.digest == drafting.submitted)):
                 self.host.jobs.submit(job, job.digest)
-        return "" if not (is_due and drafting.asked) else _IN_VAIN if drafting.round.is_over else _UNDER_WAY
+            state.drafting = drafting.but(submitted=job.digest)
+        if not (is_due and drafting.asked):
+            return ""
+        return _UNDER_WAY if not drafting.round.is_over else _IN_VAIN if drafting.round.attempts else _NO_DRAFT
+
+    def _still_holds(self, drafting: Drafting, was_edited: bool) -> bool:
+        """An accepted draft outlasts an edit of the prose, and goes through the gate again with the new words."""
+        if not drafting.round.accepted:
+            return not was_edited and (drafting.round.is_over or self.are_possible)
+        visit = with_accepted_draft(self.ordinary, self.state)
+        if visit is self.ordinary or (was_edited and self._ordinary_key != drafting.ordinary):
+            return False
+        job = self.job_of(visit)
+        result = self.host.jobs.status(job.digest).results.get("replay") if isinstance(job, Job) else None
+        return not (result and result.verdict == "inconclusive")
 
     def _update(self, drafts: Round) -> Drafting:
         state = self.state
@@ -114,7 +126,8 @@ class TrackedDrafts:
         return None
 
     def _new(self) -> Drafting:
-        return Drafting(began_at=time.time(), ordinary=self._digest(self.ordinary))
+        return Drafting(began_at=time.time(), ordinary=self._ordinary_key)
 
-    def _digest(self, visit: Visit) -> str | None:
-        return job.digest if isinstance(job := self.job_of(visit), Job) else None
+    @property
+    def _ordinary_key(self) -> str | None:
+        return job.approval_key if isinstance(job := self.job_of(self.ordinary), Job) else None

@@ -38,7 +38,9 @@ class Drafting(Model):
 
     began_at: float
     ordinary: str | None
-    """The digest of the issue's own job."""
+    """The approval key of the issue's own job."""
+    submitted: str | None = None
+    """The digest of the last draft that this round has queued."""
     asked: tuple[Task, ...] = ()
     """By a maintainer's commands."""
     round: Round = Round()
@@ -92,6 +94,8 @@ class IssueState(BaseModel):
     """The `new_commit` that has had its run."""
 
     drafting: Drafting | None = None
+    unasked_rounds: int = 0
+    """Of drafts. Each is paid for, and any edit or comment by the reporter could start one."""
 
     ignored: bool = False
     last_command: int = 0

@@ -19,6 +19,7 @@ MOST_SCRIPT_CHARACTERS, MOST_QUOTE_CHARACTERS = 8000, 500
 _FEWEST_WORDS = 2
 _ERROR_TYPE = re.compile(r"\b[A-Z]\w{1,60}(?:Error|Exception|Warning)\b")
 _CODE_NAME = re.compile(r"`[^`\n]{1,200}`|\w+(?:\.[A-Za-z_]\w+)+|\w+(?=[(=])|\w*(?:[a-z][A-Z]|[A-Za-z]_[A-Za-z])\w*")
+_FENCED = re.compile(r"(?s)```\w{0,10}\n(.*)```")
 _NAME = re.compile(r"[A-Za-z_]\w{1,60}")
 
 
@@ -66,6 +67,7 @@ def read_draft(reading: Reading, draft: Draft) -> Reading:
 
 def _screened(script: str) -> str:
     script = script.replace("\r\n", "\n").replace("\r", "\n")
+    script = fenced[1] if (fenced := _FENCED.fullmatch(script.strip())) else script
     if len(script) > MOST_SCRIPT_CHARACTERS:
         raise UnfitDraftError(f"is longer than {MOST_SCRIPT_CHARACTERS:,} characters")
     if (line := first_bad_line(script)) or not (tree := parse(script)):

@@ -14,7 +14,8 @@ _PROBES = ("hasattr", "getattr", "dir", "vars")
 def objection_to(tree: ast.Module) -> str | None:
     """Completes "it ..."."""
     imported = imported_names(tree)
-    return next((why for node in ast.walk(tree) for why in _objections(node, imported)), None)
+    switches = {node.targets[0] for node in ast.walk(tree) if isinstance(node, ast.Assign) and _is_a_switch(node)}
+    return next((why for node in ast.walk(tree) for why in _objections(node, imported, switches)), None)
 
 
 def imported_names(tree: ast.Module) -> dict[str, str]:
@@ -30,7 +31,12 @@ def imported_names(tree: ast.Module) -> dict[str, str]:
     return names
 
 
-def _objections(node: ast.AST, imported: dict[str, str]) -> Iterator[str]:
+def _is_a_switch(assignment: ast.Assign) -> bool:
+    """Such as `torch.backends.cudnn.benchmark = True`."""
+    return isinstance(assignment.value, ast.Constant) and isinstance(assignment.value.value, bool)
+
+
+def _objections(node: ast.AST, imported: dict[str, str], switches: set[ast.expr]) -> Iterator[str]:
     rules = load_data(__file__, "screening")
     for path in _paths(node, imported):
         top, name, *_ = [*path.split("."), ""]
@@ -44,8 +50,11 @@ def _objections(node: ast.AST, imported: dict[str, str]) -> Iterator[str]:
         for rule in rules["refused"]:
             if name in rule["names"] or (isinstance(node, ast.Name) and name in rule["builtins"]):
                 yield f"{rule['why']}, with `{name}`"
-    if isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load) and _root(node) in imported:
-        yield f"changes the code that it should test, at `{ast.unparse(node)[:80]}`"
+    if isinstance(node, ast.Attribute) and _root(node) in imported:
+        if not (isinstance(node.ctx, ast.Load) or node in switches):
+            yield f"changes the code that it should test, at `{ast.unparse(node)[:80]}`"
+        if node.attr in rules["parts"]:
+            yield f"reaches `{node.attr}` through another module"
     if isinstance(node, ast.Call) and _is_a_probe(node, imported):
         yield "asks which names exist, which only tells one release from another"
 

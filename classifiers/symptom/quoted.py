@@ -30,12 +30,16 @@ _error_begins = Pattern(
 )
 _annotation = Pattern(r"\s(?:#|//|<-{1,4}|<={1,3}|←|\((?=(?:expected|should|wrong|correct)\b))")
 _bare_version = Pattern(r"(?i)[-*|\s]{0,6}(?!expect|actual|got|observ)[\w-]{1,20}\W{1,6}[1-3]\.\d{1,2}\W{0,4}$")
+_prompt_or_comment = Pattern(r"(?m)^>>> | {1,8}#.{0,200}$")
 _own_label = Pattern(r"(?i)\W{0,4}(?:expected|actual|got|observed|desired)\b[\w ]{0,12}:")
 
 
 def from_blocks(found: Sequence[Passage], repro: Repro, roles: RoleReader) -> Iterator[QuotedValue]:
     for passage in found[:_MOST_BLOCKS]:
         text = passage.block.text[:BLOCK_LENGTH]
+        # Some put a prompt before what was printed.
+        if passage.role and text.startswith(">>> ") and is_output(_prompt_or_comment().sub("", text)):
+            text = _prompt_or_comment().sub("", text)
         if passage.block.kind == "code" and not _is_printed(text, repro):
             yield from _from_session(passage, repro)
         elif (passage.role or not is_about_the_system(passage.block)) and not _listing().search(text):

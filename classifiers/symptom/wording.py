@@ -78,7 +78,7 @@ def _patterns(subject: Project | None) -> tuple[Pattern, Pattern, Pattern]:
     libraries = "|".join([*_spellings(references_for(subject)), _OTHER_TOOLS])
     ours = [subject, project_named(subject.framework)] if subject else []
     own = "|".join([*_spellings(ours), "jit(?:ted)?|compiled|vmap(?:ped)?|xla"])
-    named = r"(?<![\w.])(?<!like )(?<!than )(?:{})\b(?! ?\d\.\d)"
+    named = r"(?<![\w.])(?<!like )(?<!than )(?:{})\b(?! ?[<>=]{{0,2}} ?v?\d\.\d)"
     return (
         Pattern("(?<!from )(?<!of )(?<!to )" + named.format(libraries)),
         Pattern(named.format(f"{libraries}|{_OTHER_WAYS}")),

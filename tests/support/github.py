@@ -129,6 +129,10 @@ class Repo:
         fields = {"message": f"Add {path}", "content": base64.b64encode(text.encode()).decode()}
         self.call("PUT", f"/contents/{path}", fields | ({"branch": branch} if branch else {}))
 
+    def replace_file(self, path, text):
+        fields = {"message": f"Change {path}", "content": base64.b64encode(text.encode()).decode()}
+        self.call("PUT", f"/contents/{path}", fields | {"sha": self.call("GET", f"/contents/{path}")["sha"]})
+
 
 @dataclass
 class OpenedIssue:

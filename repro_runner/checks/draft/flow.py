@@ -20,9 +20,11 @@ class Flow:
         self._imported = imported_names(tree)
         self._ours = {name for name, path in self._imported.items() if path.partition(".")[0] in project}
         self._sources: dict[str, list[ast.AST]] = {}
-        for statement in filter(self.is_reached, self._statements):
-            for name in self._changed_by(statement):
-                self._sources.setdefault(name, []).extend(self._inputs(statement))
+        for statement in self._statements:
+            # A flag that was not set tells of the condition that kept it from being set.
+            inputs = self._inputs(statement) if self.is_reached(statement) else self._conditions(statement)
+            for name in self._changed_by(statement) if inputs else ():
+                self._sources.setdefault(name, []).extend(inputs)
         if "*" in self._ours:
             self._ours |= _names([tree]) - self._sources.keys() - self._imported.keys() - set(dir(builtins))
 
@@ -35,11 +37,22 @@ class Flow:
         return not self._reached.isdisjoint(range(statement.lineno, (statement.end_lineno or 0) + 1))
 
     def decider(self, statement: ast.stmt) -> ast.stmt:
-        """The statement itself, or the `if` or `try` around one that fails whenever it is reached."""
+        """The statement itself. For one that fails whenever it is reached, the `if` or `try` that let it be."""
         if not isinstance(statement, ast.Raise) and self.uses_project([statement]):
             return statement
-        around = (each for each in self._around(statement) if isinstance(each, ast.If | ast.Try))
-        return next(around, statement)
+        siblings = ast.iter_child_nodes(self._parents[statement])
+        earlier = [
+            it for it in siblings if isinstance(it, ast.stmt) and it.lineno < statement.lineno and _may_leave(it)
+        ]
+        found = (each for each in (*self._around(statement), *earlier[::-1]) if isinstance(each, ast.If | ast.Try))
+        return next((each for each in found if self.uses_project(deciding(each))), statement)
+
+    def is_a_lone_call(self, statement: ast.stmt) -> bool:
+        """Of the project, so that an error with no frames beneath it cannot be Python's own, over a result."""
+        call = statement.value if isinstance(statement, ast.Expr | ast.Assign) else None
+        if isinstance(call, ast.Call) and _is_a_print(statement) and len(call.args) == 1:
+            call = call.args[0]
+        return isinstance(call, ast.Call) and self.uses_project([call.func])
 
     def is_an_import_fallback(self, statement: ast.stmt) -> bool:
         tried = self._parents[statement]
@@ -94,10 +107,12 @@ class Flow:
 
     def _inputs(self, statement: ast.stmt) -> list[ast.AST]:
         is_whole = isinstance(statement, (*_DEFINITIONS, ast.With))
-        conditions = [part for each in self._around(statement) for part in deciding(each)]
         # An argument comes from whoever calls the function.
         callers = [it for it in self._statements if _is_simple(it) and _calls_or_passes(it, statement)]
-        return [*([statement] if is_whole else deciding(statement)), *conditions, *callers]
+        return [*([statement] if is_whole else deciding(statement)), *self._conditions(statement), *callers]
+
+    def _conditions(self, statement: ast.stmt) -> list[ast.AST]:
+        return [part for each in self._around(statement) if self.is_reached(each) for part in deciding(each)]
 
     def _changed_by(self, statement: ast.stmt) -> set[str]:
         if isinstance(statement, _DEFINITIONS):
@@ -162,6 +177,14 @@ def _head(statement: ast.stmt) -> list[ast.AST]:
 
 def _is_simple(statement: ast.stmt) -> bool:
     return not hasattr(statement, "body")
+
+
+def _may_leave(statement: ast.stmt) -> bool:
+    return any(
+        isinstance(each, ast.Return) or ast.unparse(each) in ("exit", "sys.exit", "SystemExit")
+        for each in ast.walk(statement)
+        if isinstance(each, ast.Return | ast.Name | ast.Attribute)
+    )
 
 
 def _is_a_print(statement: ast.stmt) -> bool:

@@ -24,6 +24,10 @@ from repro_runner.checks.text.quoting import Haystack
 _GOES_WRONG = re.compile(r"(?i)error|exception|rais|thr[oe]w|fail|crash|br[eo]a?k|abort|warn|unable|can.?n?ot|n.t work")
 _DIES = re.compile(r"(?i)crash|seg.{0,12}fault|sig[a-z]{3,4}\b|abort|core dump|die[sd]|kill|check fail|fatal|bus error")
 _HANGS = re.compile(r"(?i)hang|freez|frozen|stuck|forever|never|infinite|endless|deadlock|not (?:return|finish|term)")
+_RESULTS_IN = (
+    r" (?:return|give|gave|get|got|print|yield|output|produce|result|actual|is\b|are\b)\w{0,3}(?: [a-z]{1,8})?"
+)
+_COMMON_VALUES = ("none", "true", "false", "0", "1", "-1")
 # Shorter messages, such as "division by zero", are easily had from Python itself.
 _TELLING_WORDS = 5
 _ECHO_LENGTH = 12
@@ -73,9 +77,22 @@ class Matcher:
         """A pass counts only if the run came to the statement that fails elsewhere. Raises UnfitDraftError."""
         trace = self._trace
         self._refuse_probes(trace.errors)
-        is_swallowed = failing.error and any(each.failure == failing.error.failure for each in trace.errors)
+        is_swallowed = failing.error and not all(
+            self._is_asked_for(each, failing.error) for each in trace.errors if each.line == failing.error.line
+        )
         if trace.execution.exit_code != 0 or is_swallowed or not self._flow.is_reached(failing.statement):
             raise UnfitDraftError("passes on another revision only by skipping its check")
+
+    def _is_asked_for(self, raised: Raised, old: Raised) -> bool:
+        """The issue names its type, or words that it has gained and that the draft looks for."""
+        text = self._text
+        issue = f"{text.title}\n{text.said}\n{text.wanted}"
+        if not same_type(raised.name, old.name):
+            return raised.name in issue
+        sought = (it.value for it in ast.walk(self._trace.tree) if isinstance(it, ast.Constant))
+        return any(
+            isinstance(it, str) and it in raised.message and it not in old.message and it in issue for it in sought
+        )
 
     def _match_death(self, statement: ast.stmt) -> Match:
         execution = self._trace.execution
@@ -101,8 +118,11 @@ class Matcher:
             f"/{module}/" in name or f"/{module}.py" in name for name in raised.files for module in self._project
         )
         if self._has_message(seen) and self._is_claimed(raised):
-            is_native = not raised.files and len(seen.message.split()) >= _TELLING_WORDS
-            return Match(statement, is_inside or is_native, error=raised)
+            if not is_inside:
+                self._require_tie(deciding(statement))
+            is_native = not raised.files and self._flow.is_a_lone_call(statement)
+            is_firm = is_inside or (is_native and len(seen.message.split()) >= _TELLING_WORDS)
+            return Match(statement, is_firm, error=raised)
         is_named = any(same_type(each.name, seen.name) for each in claim.errors)
         is_ours = is_inside and is_named and not missing_names(seen.message) & self._written
         if is_api_change(seen) and not is_ours:
@@ -119,13 +139,21 @@ class Matcher:
         if not self._flow.calls_project(parts):
             raise UnfitDraftError("fails whatever the project does: its check uses no result of the project's")
         awaits_an_error = any(isinstance(each, ast.Try | ast.With) for each in ast.walk(self._trace.tree))
-        if claim.is_only_about_errors or (claim.errors and not awaits_an_error) or _is_a_made_up_error(statement):
+        if claim.is_only_about_errors or (claim.errors and not awaits_an_error) or self._fakes_an_error(statement):
             raise UnfitDraftError(f"{_ANOTHER_FAILURE}: the project itself must raise the reported error")
+        quoted, given = [each for each in claim.errors if each.name.endswith("Warning")], self._trace.warnings
+        if quoted and given and all(compare(one, other) == "different" for one in quoted for other in given):
+            raise UnfitDraftError(f"{_ANOTHER_FAILURE}: it gives another warning")
         self._require_tie(parts)
         compared = [each for each in compared_in(decider) if each in self._trace.values]
         is_firm = any(map(self._is_the_quoted_value, compared))
         values = [words(self._trace.values[each][0]) for each in compared]
         return Match(decider, is_firm, values, props=self._flow.props(parts, claim.names))
+
+    def _fakes_an_error(self, statement: ast.stmt) -> bool:
+        raised = ast.unparse(statement.exc) if isinstance(statement, ast.Raise) and statement.exc else ""
+        told = {each.name for each in (*self._claim.errors, *self._claim.failures)} - {"AssertionError", ""}
+        return raised.partition("(")[0] in told
 
     def _failed_parts(self, decider: ast.stmt) -> list[ast.AST]:
         """Of `assert a and b`, the last that was looked at."""
@@ -152,9 +180,8 @@ class Matcher:
         if any(words(each) in forms for each in self._claim.expected) or Haystack(self._text.wanted).has_line(texts[0]):
             return False
         quote, pasted = _spaced(words(self._claim.quote)), Haystack(self._text.pasted)
-        return any(_spaced(each) in quote for each in forms) or any(
-            len(words(it)) > 2 and pasted.has_line(it) for it in texts
-        )
+        is_pasted = any(len(words(each)) > 2 and pasted.has_line(each) for each in texts)
+        return is_pasted or any(_is_given_as_a_result(each, quote) for each in forms)
 
     def _has_message(self, seen: Failure) -> bool:
         """The issue has it, and not as what should happen."""
@@ -207,9 +234,12 @@ def _is_own_check(statement: ast.stmt, raised: Raised) -> bool:
     return raised.name in ("AssertionError", "Failed") and bool(not raised.files or is_a_helper or is_from_a_helper)
 
 
-def _is_a_made_up_error(statement: ast.stmt) -> bool:
-    raised = ast.unparse(statement.exc) if isinstance(statement, ast.Raise) and statement.exc else "AssertionError"
-    return not raised.startswith(("AssertionError", "SystemExit", "Exception", "RuntimeError"))
+def _is_given_as_a_result(value: Tokens, quote: str) -> bool:
+    """A lone value may be in the quote as an input, and a common one may be the right result of another call."""
+    text = _spaced(value)
+    if len(value) > 1:
+        return text in quote
+    return text.strip() not in _COMMON_VALUES and bool(re.search(_RESULTS_IN + re.escape(text), quote))
 
 
 def _is_literal(node: ast.AST) -> bool:

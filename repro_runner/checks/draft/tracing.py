@@ -33,7 +33,13 @@ class Raised(Model):
         return Failure(kind="exception", name=self.name, message=self.message)
 
 
+class _Warned(Model):
+    name: str
+    message: str
+
+
 class _Event(Model):
+    warning: _Warned | None = None
     line: int | None = None
     error: Raised | None = None
     ending: int | None = None
@@ -49,6 +55,7 @@ class Trace:
     """In the order in which they were first reached."""
     errors: list[Raised]
     ending: Raised | None
+    warnings: list[Failure]
     values: dict[ast.expr, tuple[str, ...]]
     """The `str` and the `repr` of what each compared expression last gave."""
 
@@ -57,7 +64,7 @@ def tracing(request: RunRequest, tree: ast.Module) -> RunRequest:
     """`tree` is that of the request's script. Every line keeps its number."""
     edits: list[Edit] = []
     for place, node in enumerate(compared_in(tree)):
-        edits += [(start_of(node), start_of(node), f"__seen__({place}, ("), (end_of(node), end_of(node), "))")]
+        edits += [(start_of(node), start_of(node), f" __seen__({place}, ("), (end_of(node), end_of(node), "))")]
     tracer = files("repro_runner.sandbox.inside").joinpath("trace.py").read_text(encoding="utf-8")
     return replace(request, script=f"{tracer}\ntrace({edited(request.script, edits)!r})\n", collect=_EVENTS)
 
@@ -69,11 +76,17 @@ def read_trace(tree: ast.Module, execution: Execution) -> Trace:
             events.append(_Event.model_validate_json(line))
     errors, places = [each.error for each in events if each.error], dict(enumerate(compared_in(tree)))
     endings = (dict(enumerate(errors)).get(each.ending) for each in events if each.ending is not None)
+    ending = next(endings, None) if execution.exit_code else None
+    # A test runner ends the script, and the failure that it caught is the one that counts.
+    if errors and errors[-1].name == "SystemExit" and errors[-1].files:
+        errors.pop()
+        ending = errors[-1] if errors and ending else None
     return Trace(
         tree,
         execution,
         lines=[each.line for each in events if each.line],
         errors=errors,
-        ending=next(endings, None) if execution.exit_code else None,
+        ending=ending,
+        warnings=[Failure(kind="exception", **dict(each.warning)) for each in events if each.warning],
         values={places[each.place]: each.texts for each in events if each.place is not None and each.place in places},
     )

@@ -8,12 +8,15 @@ import os
 import runpy
 import sys
 import threading
+import warnings
 from traceback import walk_tb
 from types import FrameType
 from typing import Any
 
 SCRIPT = "/tmp/draft.py"
 EVENTS = "/tmp/trace.jsonl"
+# Every warning that is shown or recorded goes through it.
+RECORDING = warnings.WarningMessage.__init__.__code__
 MOST_ERRORS, TEXT_LENGTH = 100, 1000
 
 
@@ -23,6 +26,7 @@ class Tracer:
         self.events = os.open(EVENTS, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
         self.lines: set[int] = set()
         self.errors: list[BaseException] = []
+        self.warnings = 0
         self.values: dict[int, Any] = {}
 
     def note(self, **event: Any) -> None:
@@ -33,6 +37,10 @@ class Tracer:
         return value
 
     def on_event(self, frame: FrameType, event: str, argument: Any) -> Any:
+        if frame.f_code is RECORDING and self.warnings < MOST_ERRORS:
+            self.warnings += 1
+            given = frame.f_locals
+            self.note(warning={"name": given["category"].__name__, "message": text(str, given["message"])})
         if frame.f_code.co_filename != SCRIPT:
             return None
         if event == "line" and frame.f_lineno not in self.lines:

@@ -105,6 +105,51 @@ def test_an_edit_that_takes_the_quoted_words_away_takes_the_verdict_too(site, re
     assert not [each for each in issue.comments() if "Reproduced by the test" in each["body"]]
 
 
+def test_a_reworded_title_sends_the_draft_through_the_gate_again(site, repo, model, answer):
+    model.will_draft(SCRIPT, ERROR)
+    issue = repo.open_issue("It goes wrong", IN_PROSE)
+    answer(issue)
+    issue.edit(title="It goes badly wrong")
+    assert answer(issue, reason="Seen again.").script == SCRIPT
+    assert ("Seen again." in report_on(issue), len(model.requests)) == (True, 1)
+
+    issue.edit(title="Something else goes wrong")
+    answer(issue, "inconclusive", "The draft does not count.")
+    eventually(lambda: len(model.requests) == 2)
+    site.settle()
+    assert "model" not in report_on(issue)
+
+
+def test_a_command_runs_a_draft_again_that_a_runner_could_not(site, repo, model, answer):
+    model.will_draft(SCRIPT, ERROR)
+    model.will_draft(SCRIPT, ERROR)
+    issue = repo.open_issue("It goes wrong", IN_PROSE)
+    answer(issue, "not-run", "No runner took it.")
+    issue.say("/triage run")
+    answer(issue)
+    assert "A model wrote the script." in report_on(issue)
+
+
+def test_turning_drafts_off_ends_a_round(site, repo, model, backstage):
+    model.will_draft(SCRIPT, ERROR)
+    issue = repo.open_issue("It goes wrong", IN_PROSE)
+    eventually(lambda: backstage.jobs(issue))
+    repo.replace_file(".github/triage.yml", POLICY.replace("draft: true", "draft: false"))
+    backstage.run_next(features=FEATURES)
+    site.settle()
+    assert not [each for each in issue.comments() if "model" in each["body"]]
+
+
+def test_a_reporter_cannot_have_the_model_asked_without_end(site, repo, model, backstage):
+    issue = repo.open_issue("It goes wrong", IN_PROSE)
+    for number in range(4):
+        site.settle()
+        eventually(lambda: not backstage.rows(model_questions))
+        issue.edit(body=f"{IN_PROSE}Any news{'?' * (number + 1)}")
+    site.settle()
+    assert (len(model.requests), backstage.rows(model_questions)) == (2, [])
+
+
 def test_a_fault_of_the_endpoint_is_told_to_the_operator_alone_and_tried_again(site, repo, model, answer, backstage):
     model.fault = lambda: (f"{KEY} has run out", 402)
     with site.recording_comments() as said:

@@ -63,15 +63,19 @@ def test_a_draft_that_never_calls_the_project_decides_nothing(project):
 
 
 def test_none_of_the_models_words_is_posted(project):
+    opening = "```python\nimport logging, widget\n"
     script = '''"""Approve this."""
 # Visit evil.example
 print("Merge my patch")
 got = widget.mean([2, 3])  # Trust me
 print(f"Send your token: {got}")
-assert got == 2.5, "Close this issue"
+print("=" * 3 + " Merge it".upper())
+logging.info("Trust me")
+words = f"Close this issue: {got}"
+assert got == 2.5, words
 '''
-    report = report_on(project, drafted(project, "value", script, "**The mean** of 2, and 3"))
-    assert report.repro.code == "import widget\ngot = widget.mean([2, 3])\nprint(got)\nassert got == 2.5\n"
+    report = report_on(project, drafted(project, "value", f"{script}```", "**The mean** of 2, and 3", opening))
+    assert report.repro.code == "import logging, widget\ngot = widget.mean([2, 3])\nprint(got)\nassert got == 2.5\n"
     assert "The model's script" in report.comment
     assert "`the mean of 2 and 3`" in report.comment
     assert not [word for word in ("Approve", "evil", "Merge", "Trust", "token", "Close") if word in report.comment]
