@@ -1,9 +1,11 @@
 """Recognises failures that come from our sandbox, our environment or our reading of the script."""
 
 import re
+from collections.abc import Sequence
 from functools import cache
 
 from classifiers.data_files import load_data
+from classifiers.failures.comparison import compare
 from classifiers.failures.failure import Failure
 from classifiers.model import Model
 from repro_runner.job import Device
@@ -31,6 +33,15 @@ class SandboxArtifact(Model):
 
 def find_artifact(failure: Failure, script: str) -> SandboxArtifact | None:
     return next((artifact for artifact in _artifacts() if artifact.fits(failure, script)), None)
+
+
+def unreported_artifact(
+    failure: Failure, script: str, reported: Sequence[Failure], device: Device
+) -> SandboxArtifact | None:
+    """None also where the report is of that very failure, and on this device it can be told from ours."""
+    artifact = find_artifact(failure, script)
+    is_reported = any(each.message and compare(each, failure) == "same" for each in reported)
+    return None if artifact and is_reported and device not in artifact.even_if_reported_on else artifact
 
 
 def is_api_change(failure: Failure) -> bool:

@@ -7,7 +7,7 @@ from classifiers.failures.comparison import Likeness, compare_chains
 from classifiers.failures.failure import Failure
 from classifiers.failures.logs import find_warnings
 from classifiers.symptom.symptom import QuotedValue, Symptom
-from repro_runner.checks.artifacts import find_artifact
+from repro_runner.checks.artifacts import unreported_artifact
 from repro_runner.checks.check import Check, ending_failures, judged_as
 from repro_runner.checks.judgement import (
     COST,
@@ -69,7 +69,8 @@ class DraftCheck(Check):
 
     def _judge_failure(self, execution: Execution, seen: Sequence[Failure]) -> Judgement:
         known, last = self.symptom.failure, seen[-1]
-        if artifact := find_artifact(last, self.script):
+        told = self.symptom.claim.failures if self.symptom.claim else ()
+        if artifact := unreported_artifact(last, self.script, told, execution.device):
             return Judgement("unjudged", artifact.summary)
         is_same = not known or known.kind == "hang" or compare_chains([known], seen) == "same"
         # A testing helper puts the values in its message. The gate compares those.

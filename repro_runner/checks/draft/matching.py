@@ -14,7 +14,7 @@ from classifiers.failures.comparison import compare, missing_names, quotes, same
 from classifiers.failures.failure import Failure
 from classifiers.symptom.quotes import Quotes
 from classifiers.symptom.symptom import Claim
-from repro_runner.checks.artifacts import find_artifact, is_api_change
+from repro_runner.checks.artifacts import is_api_change, unreported_artifact
 from repro_runner.checks.check import ending_failures
 from repro_runner.checks.draft.flow import Flow, compared_in, deciding, is_a_comparison
 from repro_runner.checks.draft.tracing import Raised, Trace
@@ -110,7 +110,8 @@ class Matcher:
             is_missing = is_api_change(seen) and not isinstance(statement, ast.Raise)
             if not (is_missing and self._flow.uses_project([statement]) and self._has_message(seen)):
                 raise UnfitDraftError(_misspelt(seen) if is_missing else "raises the error by itself")
-        if artifact := find_artifact(seen, ast.unparse(self._trace.tree)):
+        script, device = ast.unparse(self._trace.tree), self._trace.execution.device
+        if artifact := unreported_artifact(seen, script, claim.failures, device):
             raise UnfitDraftError(f"cannot run here: it {artifact.summary}")
         if seen.message != raised.message and not self._has_message(seen) and self._has_message(raised.failure):
             raise UnfitDraftError("spells out the error's message by itself")

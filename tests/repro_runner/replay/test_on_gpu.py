@@ -5,6 +5,10 @@ from importlib.metadata import version
 
 import pytest
 
+from bot.policy.model import Policy
+from bot.triage.visit import Visit
+from classifiers.drafts.claims import Draft
+from classifiers.issue import Issue
 from repro_runner.context import Context
 from repro_runner.execute import execute
 from repro_runner.revisions import Reported
@@ -43,6 +47,20 @@ def test_a_gpu_failure_is_reproduced_on_the_gpu(installed_lab, card):
     assert result.verdict == "reproduced", result
     assert (result.runs[0].device, result.runs[0].outcome) == ("gpu", "same-failure")
     assert "on a GPU" in result.reason
+
+
+def test_a_draft_is_held_to_the_issue_on_the_gpu(installed_lab, card):
+    error = "JaxRuntimeError: RESOURCE_EXHAUSTED: Out of memory while trying to allocate 160000000000 bytes."
+    body = f"`ones` fails on my {card}, with jax {version('jax')}:\n\n```\n{error}\n```"
+    visit = Visit.read(Issue(title="Summing a large array fails", body=body), Policy())
+
+    def tried(size):
+        draft = Draft(script=f"import jax.numpy as jnp\nprint(jnp.ones(({size}, {size})).sum())", quote=error)
+        return execute(visit.with_draft(draft).job(), installed_lab, quiet)
+
+    assert "where it should fail" in tried(2).reason
+    result = tried(200000)
+    assert (result.verdict, result.runs[0].device) == ("reproduced", "gpu"), result
 
 
 def test_a_silent_fall_back_to_the_cpu_is_no_pass(installed_lab, card):
