@@ -250,7 +250,8 @@ class Planner:
     def _stand_ins(self, moved: Iterable[str], versions: Mapping[str, str]) -> list[str]:
         """One note for each reason."""
         by_reason: dict[str, list[str]] = {}
-        for name in moved:
+        # Whoever writes 2.16 may well have 2.16.1.
+        for name in (each for each in moved if not versions[each].startswith(f"{self._asked[each]}.")):
             reason = why_missing(name, self._asked[name], self._wheels(name))
             alike = by_reason.setdefault(reason or "no working environment could be built as reported", [])
             alike.append(f"{name} {versions[name]}{'' if alike else ' stands in'} for {self._asked[name]}")

@@ -163,6 +163,10 @@ def _about_latest(context: Context, evidence: Evidence, reported: EnvironmentRun
     if run.event in (Event.UNJUDGED_VALUES, Event.WRONG_VALUES):
         # Its values changed, and "reproduced" would be as much a guess about that release as "fixed".
         return "inconclusive", f"; {name} prints other values, which could not be confirmed as right"
+    errors = [each for each in ending_failures(latest.execution)[-1:] if each.kind == "exception"]
+    if reported.execution.signal and run.is_error and errors and not is_api_change(errors[0]):
+        # For a bad argument that is the fix, and no run tells whether the argument is bad.
+        return "reproduced", f"; {name} raises {run.summary} in place of the crash, which may be the fix"
     how = run.predicate
     if run.is_error:
         is_reworded = run.summary == reported.judgement.summary

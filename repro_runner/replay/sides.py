@@ -104,11 +104,9 @@ def _stand_ins(context: Context) -> Iterator[BuiltEnvironment]:
             if context.is_out_of_time:
                 return
             if isinstance(built := context.build(Pinned({package: release.version})), BuiltEnvironment):
-                yield replace(
-                    built,
-                    exact=False,
-                    notes=(f"{built.name} stands in for the reported release.",) if is_stated else (),
-                )
+                is_other = is_stated and not release.version.startswith(f"{job.environment.versions[package]}.")
+                notes = (f"{built.name} stands in for the reported release.",) if is_other else ()
+                yield replace(built, exact=False, notes=notes)
 
 
 def subject_of(context: Context) -> tuple[str, ...]:

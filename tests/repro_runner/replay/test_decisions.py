@@ -268,7 +268,8 @@ def test_a_lower_case_exception_name_makes_a_whole_sentence():
     log = 'Traceback (most recent call last):\n  File "/tmp/repro.py", line 2, in <module>\nstruct.error: bad char\n'
     raises = Execution(1, None, None, "", log, "cpu", 1.0)
     result = replayed(ScriptedLab(lambda version, trial: crashes() if version == "0.6.0" else raises))
-    assert "the latest release, 0.8.0, fails in another way (" in result.reason
+    assert result.verdict == "reproduced"
+    assert "the latest release, 0.8.0, raises error in place of the crash" in result.reason
 
 
 @pytest.mark.parametrize(("version", "is_replayed"), [("0.6.0", False), ("0.7.0", True)])
