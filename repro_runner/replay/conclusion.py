@@ -89,7 +89,7 @@ def _conclude(context: Context, evidence: Evidence, first: EnvironmentRun) -> Co
     if first.outcome == "passed":
         return _after_passing(context, evidence, first)
     if first.outcome == "other-failure":
-        return _after_another_failure(evidence, first)
+        return _after_another_failure(context, evidence, first)
     if latest and _change(evidence):
         return "inconclusive", (
             f"The output changes between {first.built.name} and {latest_name(first, latest)} "
@@ -274,7 +274,7 @@ def _doubt_about_a_pass(context: Context, evidence: Evidence, reported: Environm
     return None
 
 
-def _after_another_failure(evidence: Evidence, reported: EnvironmentRun) -> Conclusion:
+def _after_another_failure(context: Context, evidence: Evidence, reported: EnvironmentRun) -> Conclusion:
     what = f"The script fails on {where(reported)} with {reported.judgement.summary}"
     if (mismatch := evidence.mismatch) and mismatch.explains_errors:
         return "inconclusive", f"{what}, but {lack(mismatch)}."
@@ -282,6 +282,9 @@ def _after_another_failure(evidence: Evidence, reported: EnvironmentRun) -> Conc
         return "inconclusive", f"{what}, but {evidence.unlike_reported}."
     if any(map(is_api_change, ending_failures(reported.execution)[-1:])):
         return "inconclusive", f"{what}, and so may have been written for another release."
+    symptom = context.check.symptom
+    if not (symptom.failures or symptom.mentions or symptom.slowdown or symptom.should_raise is not None):
+        return "inconclusive", f"{what}, but the report quotes no error or value to hold that against."
     return "different-failure", f"{what}, which is not the reported failure."
 
 

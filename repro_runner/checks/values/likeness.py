@@ -44,4 +44,6 @@ def _has_other_words(seen: Sequence[QuotedValue], stdout: str) -> bool:
     """Whatever else is as quoted, a word has changed."""
     quoted = "\n".join(each.text for each in seen)
     ours, theirs = (Counter(_WORD.findall(text)) for text in (stdout, quoted))
-    return any(each.whole for each in seen) and bool(ours.keys() - theirs and (theirs - ours).keys() - _WRAPPERS)
+    has_come = ours.keys() - theirs and (theirs - ours).keys() - _WRAPPERS
+    has_gone = theirs.keys() - ours - _WRAPPERS and ours - theirs
+    return any(each.whole for each in seen) and bool(has_come or has_gone)

@@ -264,6 +264,11 @@ def test_an_error_of_any_type_does_not_show_that_the_wanted_one_is_raised():
     assert replayed(lab, Symptom(should_raise="")).verdict == "inconclusive"
 
 
+def test_an_error_is_not_called_different_from_a_failure_that_is_never_quoted():
+    lab = ScriptedLab(lambda version, trial: Execution(1, None, None, "", "ValueError: bad shapes", "cpu", 1.0))
+    assert replayed(lab, Symptom(wrong_values=True)).verdict == "inconclusive"
+
+
 def test_a_lower_case_exception_name_makes_a_whole_sentence():
     log = 'Traceback (most recent call last):\n  File "/tmp/repro.py", line 2, in <module>\nstruct.error: bad char\n'
     raises = Execution(1, None, None, "", log, "cpu", 1.0)
