@@ -94,6 +94,7 @@ async def _request(settings: ModelSettings, messages: Sequence[Message]) -> byte
                 model=settings.model or "",
                 messages=cast("list[ChatCompletionMessageParam]", messages),
                 max_completion_tokens=settings.model_tokens,
+                temperature=openai.omit if settings.model_temperature is None else settings.model_temperature,
                 response_format={
                     "type": "json_schema",
                     "json_schema": {"name": "draft", "strict": True, "schema": SCHEMA},

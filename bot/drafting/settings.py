@@ -14,6 +14,9 @@ class ModelSettings(Settings):
         None, description="An OpenAI-compatible endpoint, up to `/chat/completions`, as in `http://localhost:8080/v1`."
     )
     model_key: SecretStr | None = Field(None, description="The endpoint's key, if it needs one.")
+    model_temperature: float | None = Field(
+        None, ge=0, le=2, description="Sent only if set, since reasoning models refuse one. Small models need it low."
+    )
     model_attempts: int = Field(3, ge=1, le=10, description="Drafts for one issue.")
     model_tokens: int = Field(4000, gt=0, description="Tokens in one answer, reasoning included.")
     model_seconds: float = Field(120, gt=0, description="The wait for one answer.")

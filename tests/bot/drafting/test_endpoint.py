@@ -31,6 +31,11 @@ def test_the_model_gets_a_schema_and_a_limit_and_no_tools(model, put):
     assert model.headers[0]["Authorization"] == f"Bearer {KEY}"
 
 
+def test_a_temperature_of_zero_is_sent(model, put):
+    put(model_temperature=0)
+    assert model.requests[0]["temperature"] == 0
+
+
 def test_another_services_key_is_never_sent(model, put, monkeypatch):
     for name in ("API_KEY", "ORG_ID", "PROJECT_ID"):
         monkeypatch.setenv(f"OPENAI_{name}", "for-someone-else")
