@@ -110,6 +110,8 @@ def test_ctrl_c_shows_and_keeps_what_is_done_and_ends_the_runs(project, triage, 
     source, page = save(report(), report("import time, widget\ntime.sleep(999)\nwidget.work()")), tmp_path / "page.html"
     # The sleeper's two sides may take a core each.
     command = [TRIAGE, "backlog", source, "--json", "--jobs", "3", "--html", page]
+    # Tests started in a shell's background ignore SIGINT, and would pass that on.
+    command = ["env", "--default-signal=INT", *command]
     with psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         assert any(line.startswith("Replayed 1 of 2") for line in process.stderr)
         children = process.children(recursive=True)
