@@ -4,6 +4,7 @@ import ast
 from collections.abc import Sequence
 
 from classifiers.facts import Repro
+from classifiers.prose.literals import is_output
 from classifiers.repro import cues
 from classifiers.repro.gaps import does_something, shows_something
 from classifiers.repro.script import build_script
@@ -61,9 +62,18 @@ def _shows(snippet: Snippet) -> bool:
 
 def _is_beside_the_point(snippet: Snippet) -> bool:
     context = snippet.context
+    if _is_a_result(snippet):
+        return True
     if context.is_about_system and snippet.code.count("\n") < 6:
         return not (snippet.is_in_traceback or context.outcome == "fails")
     return context.is_aside and not (snippet.raised or snippet.is_in_traceback)
+
+
+def _is_a_result(snippet: Snippet) -> bool:
+    """`np.float64(2.5)` is how a value prints, and also Python. Run, it would show the symptom on every release."""
+    if snippet.context.is_offered or snippet.echoed or snippet.is_seen_to_fail:
+        return False
+    return all(is_output(code) for line in snippet.code.split("\n") if (code := line.partition("#")[0].strip()))
 
 
 def _could_show_failure(snippet: Snippet) -> bool:

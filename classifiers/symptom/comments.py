@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from classifiers.symptom.literals import is_output
+from classifiers.prose.literals import is_output
 from classifiers.symptom.phrases import read_phrases
 from classifiers.symptom.symptom import QuotedValue
 from classifiers.symptom.wording import RoleReader

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from classifiers.facts import Repro
+from classifiers.prose.literals import has_value
 from classifiers.symptom.comments import from_comments
-from classifiers.symptom.literals import has_value
 from classifiers.symptom.passages import BLOCK_LENGTH, Passage, is_printed_by
 from classifiers.symptom.phrases import read_phrases
 from classifiers.symptom.quoted import from_blocks, from_output, from_prose

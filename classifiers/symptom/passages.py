@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from classifiers.facts import Repro
+from classifiers.prose.literals import is_output
 from classifiers.prose.sentences import sentences
-from classifiers.symptom.literals import is_output
 from classifiers.symptom.symptom import Role
 from classifiers.symptom.wording import RoleReader, setting_of
 from classifiers.text.blocks import Block

@@ -2,7 +2,7 @@
 
 import re
 
-from classifiers.symptom.literals import find_literals
+from classifiers.prose.literals import find_literals
 from classifiers.symptom.symptom import QuotedValue, Role
 from classifiers.symptom.wording import RoleReader, setting_of
 from classifiers.text.lazy_regex import Pattern

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from classifiers.facts import Repro
+from classifiers.prose.literals import is_output
 from classifiers.prose.sentences import sentences
-from classifiers.symptom.literals import is_output
 from classifiers.symptom.passages import BLOCK_LENGTH, Passage, is_about_the_system, is_printed_by, role_of_heading
 from classifiers.symptom.phrases import read_phrases
 from classifiers.symptom.symptom import QuotedValue, Role

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from classifiers.issue import Attachment, Issue
 from classifiers.repro.imports import import_tables
 from classifiers.repro.indentation import restore_indentation
-from classifiers.repro.recover import recover_repro
+from classifiers.repro.recover import other_repros, recover_repro
 from classifiers.text.blocks import split_issue
 from classifiers.text.python import MAX_SOURCE
 
@@ -142,3 +142,13 @@ def test_unreadable_notebook_leaves_the_script_external(text):
 def test_syntax_that_may_be_newer_than_our_python_stays_in_the_script():
     script = "import jax\ntype Batch = jax.Array\ndef same[T](x: T) -> T:\n    return x\nprint(same(1))\n"
     assert recover_repro(split_issue(Issue(body=f"```python\n{script}```"))).code == script
+
+
+@pytest.mark.parametrize("result", [">>> np.float64(7.25)  # on the new machine", "np.float32(7.25)"])
+def test_a_result_that_parses_is_in_none_of_the_scripts_to_try(result):
+    body = (
+        "```python\nimport numpy as np\nnp.hypot(3.0, 4.0)\n```\n\n"
+        f"### Actual Results\n\n```python\n{result}\n```\n\nThe inputs were\n\n```\narray([3., 4.])\n```"
+    )
+    scripts = [repro.code for repro in other_repros(split_issue(Issue(body=body)))]
+    assert scripts == ["import numpy as np\nprint(repr(np.hypot(3.0, 4.0)))\n"]
